@@ -1,0 +1,3 @@
+from aggbench.cli.app import main
+
+main()

@@ -1,0 +1,62 @@
+"""The three ways in which something cannot be done, and how each is worded."""
+
+import difflib
+import sysconfig
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+
+_MOST_CHOICES_SHOWN = 50
+
+
+class InputError(ValueError):
+    """A wrong call or unreadable input. The command line prints it and exits with 2."""
+
+
+class DataUnavailable(InputError):
+    """A source could not fetch a dataset. The suite goes on without that dataset."""
+
+
+class NotApplicable(Exception):
+    """A rule or metric needs something that this pool or dataset lacks. It is no failure."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object], where: str = "") -> InputError:
+    """The error for a name that is not among `choices`, with the nearest one that is."""
+    names = [str(choice) for choice in choices]
+    message = f"unknown {kind} {str(name)!r}{' ' + where if where else ''}."
+    folded = {choice.casefold(): choice for choice in names}
+    for nearest in difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5):
+        message += f" Did you mean {folded[nearest]!r}?"
+    if not names:
+        return InputError(f"{message} There is none to choose from.")
+    more = len(names) - _MOST_CHOICES_SHOWN
+    listed = ", ".join(names[:_MOST_CHOICES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    return InputError(f"{message} Choose from: {listed}.")
+
+
+def is_library(file: str) -> bool:
+    """Whether a source file belongs to Python, an installed package or aggbench's core."""
+    path = Path(file)
+    return (
+        file.startswith("<frozen")
+        or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+        or path.is_relative_to(Path(__file__).parent)
+    )
+
+
+def explain(error: BaseException, origin: str = "") -> str:
+    """An exception in one line, with the last line of its author's code that it passed through.
+
+    `origin` is the plugin's own file, which counts as the author's even where it is installed.
+    """
+    if isinstance(error, SyntaxError):
+        return f"SyntaxError: {error.msg} ({Path(error.filename or '?').name}, line {error.lineno})"
+    cause = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        compiled = frame.filename.endswith((".pyx", ".pxd"))
+        if frame.filename == origin or not (compiled or is_library(frame.filename)):
+            code = f": {frame.line}" if frame.line else ""
+            return f"{cause} ({Path(frame.filename).name}, line {frame.lineno}{code})"
+    return cause

@@ -1,0 +1,113 @@
+"""Reading a fitted scikit-learn ensemble, through its public attributes alone."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from aggbench.arrays import Array, narrow
+from aggbench.errors import InputError
+from aggbench.pool.members import Members, Models, Trees
+from aggbench.pool.nodes import Nodes
+
+
+def members_of(ensemble: Any) -> Members:
+    if not all(hasattr(ensemble, name) for name in ("estimators_", "classes_")) or not hasattr(
+        type(ensemble), "estimators_samples_"
+    ):
+        raise InputError(
+            "a pool is made from a fitted RandomForestClassifier, ExtraTreesClassifier or "
+            f"BaggingClassifier, not from {'this' if hasattr(ensemble, 'fit') else 'a'} "
+            f"{type(ensemble).__name__}"
+        )
+    if getattr(ensemble, "n_outputs_", 1) != 1:
+        raise InputError("a pool has one target, and this ensemble was fitted on several")
+    models = list(ensemble.estimators_)
+    features = getattr(ensemble, "estimators_features_", None)
+    # Members are fitted on class numbers, and may not have seen them all.
+    columns = [np.asarray(model.classes_, dtype=np.intp) for model in models]
+    n_classes = len(ensemble.classes_)
+    if not all(hasattr(model, "tree_") for model in models):
+        every = [np.arange(ensemble.n_features_in_)] * len(models)
+        return Models(models, features or every, columns, n_classes)
+    nodes = _flatten([model.tree_ for model in models], features, columns, n_classes)
+    return Trees.of(nodes, functools.partial(_leaves, models, features))
+
+
+def draws_of(ensemble: Any, n_rows: int) -> Array:
+    """(T, n) How often each member drew each training row."""
+    samples = ensemble.estimators_samples_
+    if max(int(drawn.max()) for drawn in samples) >= n_rows:
+        raise _other_rows()
+    return np.stack([narrow(np.bincount(drawn, minlength=n_rows)) for drawn in samples])
+
+
+def check_same_rows(ensemble: Any, leaves: Array, counts: Array) -> None:
+    """Refuse rows that the first tree cannot have been grown on.
+
+    With other rows, or the same ones in another order, "out-of-bag" rows would be in-bag ones.
+    """
+    tree = ensemble.estimators_[0].tree_
+    arrived = np.bincount(leaves, counts, minlength=tree.node_count)
+    short = (arrived < tree.n_node_samples)[tree.children_left < 0]
+    # Trees with random splits may send a missing value elsewhere than they did in training.
+    if short.mean() > 0.15:
+        raise _other_rows()
+
+
+def _other_rows() -> InputError:
+    return InputError("X and y must be the rows that the ensemble was fitted on, in the same order")
+
+
+def _leaves(models: Sequence[Any], features: Sequence[Array] | None, X: Array) -> Array:
+    X = np.ascontiguousarray(X)
+    views = (X if features is None else X.take(features[t], axis=1) for t in range(len(models)))
+    return np.stack(
+        [
+            narrow(model.apply(view, check_input=False))
+            for model, view in zip(models, views, strict=True)
+        ]
+    )
+
+
+def _flatten(
+    trees: Sequence[Any], features: Sequence[Array] | None, columns: Sequence[Array], n_classes: int
+) -> Nodes:
+    sizes = np.array([tree.node_count for tree in trees])
+    total = int(sizes.sum())
+    step = np.min_scalar_type(int(sizes.max()))
+    stored = {
+        "left_step": np.zeros(total, step),
+        "right_step": np.zeros(total, step),
+        "feature": np.zeros(total, np.uint32),
+        "threshold": np.zeros(total),
+        "missing_left": np.zeros(total, bool),
+        "weight": np.zeros(total),
+        "mixture": np.zeros(total, np.uint32),
+    }
+    table, rows, start = [np.eye(n_classes)], n_classes, 0
+    for t, tree in enumerate(trees):
+        left = tree.children_left
+        inner, leaf = np.flatnonzero(left >= 0), np.flatnonzero(left < 0)
+        own = {name: array[start : start + len(left)] for name, array in stored.items()}
+        start += len(left)
+        own["left_step"][inner] = left[inner] - inner
+        own["right_step"][inner] = tree.children_right[inner] - inner
+        tested = tree.feature[inner]
+        own["feature"][inner] = tested if features is None else features[t][tested]
+        own["threshold"][inner] = tree.threshold[inner]
+        own["missing_left"][inner] = tree.missing_go_to_left[inner]
+        own["weight"][leaf] = tree.weighted_n_node_samples[leaf]
+        shares = tree.value[leaf, 0]  # (leaves, the tree's own classes)
+        top = shares.argmax(axis=1)
+        mixture = columns[t][top]
+        mixed = np.flatnonzero(shares[np.arange(len(leaf)), top] != 1)
+        if len(mixed):
+            mixture[mixed] = rows + np.arange(len(mixed))
+            rows += len(mixed)
+            table.append(np.zeros((len(mixed), n_classes)))
+            table[-1][:, columns[t]] = shares[mixed]
+        own["mixture"][leaf] = mixture
+    stored |= {name: narrow(stored[name]) for name in ("feature", "mixture")}
+    return Nodes({**stored, "sizes": sizes, "table": np.concatenate(table)})

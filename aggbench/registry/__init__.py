@@ -1,0 +1,1 @@
+"""How rules, trainers, sources, metrics and suites become known, and are chosen by name."""

@@ -1,0 +1,141 @@
+"""Everything that the installed plugins and a run's own plugin files offer."""
+
+import functools
+import importlib
+import importlib.metadata
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+import pluggy
+
+from aggbench.errors import InputError, explain, unknown
+from aggbench.registry.choice import Choice, Entry, choices
+from aggbench.registry.decorators import LEADING, Kind, mark_of, rule
+from aggbench.registry.files import snapshots
+from aggbench.registry.hooks import Hooks, hookimpl
+
+
+class Catalogue:
+    """Rules, trainers, sources, metrics and suites by name."""
+
+    def __init__(self, plugins: Iterable[str | PathLike[str]] = ()) -> None:
+        self.entries: dict[Kind, dict[str, Entry]] = {kind: {} for kind in LEADING}
+        self.suites: dict[str, Path] = {}
+        self._register(_installed())
+        installed = self._names()
+        self.snapshots = snapshots([Path(plugin) for plugin in plugins])
+        self._register([module for each in self.snapshots for module in each.modules()])
+        added = self._names() - installed
+        if self.snapshots and not added and not self._offered:
+            files = ", ".join(str(plugin) for plugin in plugins)
+            raise InputError(f"{files} defines no plugin: is @aggbench.rule above the function?")
+        # The rules of plugin files, which a run always takes.
+        self.file_rules = [name for name in self.entries["rule"] if ("rule", name) in added]
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        known = self.entries[kind]
+        found = known.get(name) or known.get(name.replace("_", "-"))
+        if found is None:
+            raise unknown("pool" if kind == "trainer" else kind, name, sorted(known))
+        return found
+
+    def choose(self, kind: Kind, wanted: str | Callable[..., Any]) -> list[Choice]:
+        """What `name:key=value`, a sweep, or a function from Python stands for."""
+        if isinstance(wanted, str):
+            name, _, settings = wanted.strip().partition(":")
+            return choices(self.entry(kind, name), settings)
+        if kind == "rule" and mark_of(wanted) is None:
+            wanted = rule(wanted)
+        return choices(self._add(kind, wanted))
+
+    def choose_one(self, kind: Kind, wanted: str | Callable[..., Any]) -> Choice:
+        first, *others = self.choose(kind, wanted)
+        if others:
+            raise InputError(f"{wanted!r} is a sweep, where a single {kind} is needed")
+        return first
+
+    def _names(self) -> set[tuple[str, str]]:
+        return {(kind, name) for kind, known in self.entries.items() for name in known}
+
+    def _register(self, modules: Iterable[ModuleType]) -> None:
+        manager = pluggy.PluginManager("aggbench")
+        manager.add_hookspecs(Hooks)
+        for module in dict.fromkeys(modules):
+            try:
+                manager.register(module, module.__name__)
+                manager.check_pending()
+            except pluggy.PluginValidationError as error:
+                raise InputError(f"plugin {module.__file__} is refused: {error}") from None
+            manager.register(_collector(module), f"{module.__name__}:decorated")
+        self._offered = 0
+        for kind in LEADING:
+            for function in _call(manager, f"aggbench_{kind}s"):
+                self._add(kind, function)
+                self._offered += 1
+        for path in map(Path, _call(manager, "aggbench_suites")):
+            if self.suites.setdefault(path.stem, path) != path:
+                raise _clash("suite", path.stem, str(self.suites[path.stem]), str(path))
+            self._offered += 1
+
+    def _add(self, kind: Kind, function: Callable[..., Any]) -> Entry:
+        mark = mark_of(function)
+        if mark is None or mark.kind != kind:
+            raise InputError(f"{function!r} is no {kind}: decorate it with @aggbench.{kind}")
+        entry = Entry(mark, function)
+        first = self.entries[kind].setdefault(mark.name, entry)
+        if first.function is not function:
+            raise _clash(kind, mark.name, first.file, entry.file)
+        return entry
+
+
+def get_rule(name: str) -> Callable[..., Any]:
+    """An installed rule by its name or label, such as `"tlwrf"` or `"cesaro:on=train"`."""
+    return Catalogue().choose_one("rule", name).function
+
+
+def _clash(kind: str, name: str, first: str, second: str) -> InputError:
+    return InputError(f"two {kind}s are named {name!r}: one in {first}, one in {second}")
+
+
+def _call(manager: pluggy.PluginManager, hook: str) -> list[Any]:
+    try:
+        return [item for items in reversed(getattr(manager.hook, hook)()) for item in items]
+    except Exception as error:
+        raise InputError(f"a plugin's {hook} hook failed: {explain(error)}") from None
+
+
+def _collector(module: ModuleType) -> object:
+    """Hook implementations that offer a module's decorated functions."""
+
+    def offering(kind: Kind) -> Callable[[], list[Any]]:
+        found = [f for f in vars(module).values() if (mark := mark_of(f)) and mark.kind == kind]
+        return hookimpl(lambda: found)
+
+    hooks = {f"aggbench_{kind}s": offering(kind) for kind in LEADING}
+    return SimpleNamespace(**hooks)
+
+
+@functools.cache
+def _installed() -> tuple[ModuleType, ...]:
+    modules: list[ModuleType] = []
+    for point in importlib.metadata.entry_points(group="aggbench"):
+        try:
+            modules += _walk(importlib.import_module(point.module))
+        except Exception as error:
+            raise InputError(
+                f"the installed plugin {point.name!r} ({point.module}) does not import: "
+                f"{explain(error)}"
+            ) from None
+    return tuple(modules)
+
+
+def _walk(module: ModuleType) -> Iterator[ModuleType]:
+    """A module and, if it is a package, all its public modules."""
+    yield module
+    for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
+        if not child.name.startswith(("_", "test_", "tests", "conftest")):
+            yield from _walk(importlib.import_module(f"{module.__name__}.{child.name}"))

@@ -1,0 +1,148 @@
+"""A registered function, and a choice of it with parameters, as in `winham:form=rank`."""
+
+import functools
+import inspect
+import itertools
+import math
+import typing
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aggbench.errors import InputError, unknown
+from aggbench.registry.decorators import LEADING, Mark
+
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A decorated function, as the catalogue knows it."""
+
+    mark: Mark
+    function: Callable[..., Any]
+
+    @property
+    def name(self) -> str:
+        return self.mark.name
+
+    @property
+    def file(self) -> str:
+        return str(inspect.unwrap(self.function).__code__.co_filename)
+
+    @property
+    def summary(self) -> str:
+        """The first paragraph of the docstring, on one line."""
+        return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
+
+    @property
+    def parameters(self) -> dict[str, inspect.Parameter]:
+        """What users may set by name."""
+        every = list(inspect.signature(self.function).parameters.values())
+        return {
+            parameter.name: parameter
+            for parameter in every[len(LEADING[self.mark.kind]) :]
+            if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        }
+
+    def accepts(self, key: str) -> bool:
+        return key in self.parameters or bool(inspect.getfullargspec(self._plain).varkw)
+
+    @property
+    def _plain(self) -> Callable[..., Any]:
+        return typing.cast(Callable[..., Any], inspect.unwrap(self.function))
+
+    def check(self, given: Mapping[str, Any], *, text: bool = False) -> dict[str, Any]:
+        """Parameters, checked against the signature. With `text`, each is as a user typed it."""
+        owner = f"{self.mark.kind} {self.name!r}"
+        checked = {}
+        for typed_key, value in given.items():
+            key = typed_key.replace("-", "_")
+            if not self.accepts(key):
+                raise unknown("parameter", typed_key, self.parameters, f"of {owner}")
+            readings = [_literal(value), value] if text else [value]
+            checked[key] = _validated(readings, self._annotation(key), f"{key} of {owner}")
+        for key, parameter in self.parameters.items():
+            if key not in checked and parameter.default is parameter.empty:
+                raise InputError(f"{owner} needs a value for its parameter {key!r}")
+        return checked
+
+    def _annotation(self, key: str) -> Any:
+        parameter = self.parameters.get(key)
+        if parameter is None:
+            return Any
+        if parameter.annotation is parameter.empty:
+            # A default of 4 does not say that 0.5 is wrong, only that a word is.
+            by_default = {bool: bool, int: int | float, float: int | float, str: str}
+            return by_default.get(type(parameter.default), Any)
+        try:
+            return typing.get_type_hints(self._plain, include_extras=True)[key]
+        except NameError:  # the author imports a type only under TYPE_CHECKING
+            return Any
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An entry with values for its parameters, and the label that its results carry."""
+
+    entry: Entry
+    label: str
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        if not self.params:
+            return self.entry.function
+        return functools.partial(self.entry.function, **self.params)
+
+
+def choices(entry: Entry, settings: str = "") -> list[Choice]:
+    """Every choice that `settings` stands for: one for `a=1:b=2`, three for `a=1,2,4`."""
+    sweep: dict[str, list[str]] = {}
+    for setting in filter(str.strip, settings.split(":")):
+        key, _, values = (part.strip() for part in setting.partition("="))
+        key = key.replace("-", "_")
+        listed = [value.strip() for value in values.split(",")]
+        if not key or not all(listed):
+            raise InputError(
+                f"cannot read {setting!r} after {entry.name!r}: "
+                f"write {entry.name}:key=value, or key=1,2,4 for a sweep"
+            )
+        if key in sweep:
+            raise InputError(f"{key!r} is given twice for {entry.name!r}; sweep it as {key}=1,2")
+        sweep[key] = listed
+    keys = sorted(sweep)
+    found = []
+    for chosen in itertools.product(*(sweep[key] for key in keys)):
+        given = dict(zip(keys, chosen, strict=True))
+        label = ":".join([entry.name, *(f"{key}={value}" for key, value in given.items())])
+        found.append(Choice(entry, label, entry.check(given, text=True)))
+    return found
+
+
+def _literal(text: str) -> Any:
+    for number in (int, float):
+        try:
+            value = number(text)
+        except ValueError:
+            continue
+        return text if math.isnan(value) else value
+    return _WORDS.get(text.lower(), text)
+
+
+def _validated(readings: list[Any], annotation: Any, what: str) -> Any:
+    """The first reading of a value that its annotation allows."""
+    import pydantic
+
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True)
+    adapter: Any = pydantic.TypeAdapter(tuple[annotation], config=config)
+    problems: list[str] = []
+    for reading in readings:
+        try:
+            return adapter.validate_python((reading,), strict=True)[0]
+        except pydantic.ValidationError as error:
+            problems = problems or [
+                e["msg"].removeprefix("Input should be ") for e in error.errors()
+            ]
+    allowed = " or ".join(dict.fromkeys(problems))
+    raise InputError(f"parameter {what} should be {allowed}, not {readings[-1]!r}")

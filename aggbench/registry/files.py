@@ -1,0 +1,163 @@
+"""Plugin files, read once together with the helpers beside them.
+
+A run works from this snapshot, in every worker. An edit during a run therefore changes nothing,
+an edit before it is never hidden by `sys.modules` or a `.pyc` file, a cluster needs no shared
+disk, and two plugins may each have their own `helper.py`.
+"""
+
+import ast
+import builtins
+import hashlib
+import importlib
+import importlib.abc
+import importlib.util
+import linecache
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from aggbench.errors import InputError, explain, unknown
+
+_NEVER_HELPERS = {*sys.stdlib_module_names, "aggbench", "aggbench_plugins"}
+
+
+def imported_names(source: bytes) -> Iterator[str]:
+    """The top-level name in every import statement, inside functions too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield node.module.partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):
+            yield from (alias.name for alias in node.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Plugin files of one folder, importable as a package that is named after their content."""
+
+    folder: Path
+    plugins: tuple[str, ...]  # module names
+    paths: Mapping[str, str]  # module name to path within the folder
+    sources: Mapping[str, bytes]  # module name to source
+
+    @classmethod
+    def read(cls, files: Sequence[Path]) -> "Snapshot":
+        folder = files[0].parent
+        paths = {file.stem.replace(".", "_"): file for file in files}
+        plugins, waiting = tuple(paths), list(paths)
+        sources: dict[str, bytes] = {}
+        while waiting:
+            name = waiting.pop()
+            try:
+                sources[name] = paths[name].read_bytes()
+                imports = set(imported_names(sources[name]))
+            except SyntaxError as error:
+                error.filename = str(paths[name])
+                raise InputError(
+                    f"plugin {paths[name]} does not import: {explain(error)}"
+                ) from None
+            except (OSError, ValueError) as error:
+                raise InputError(f"plugin {paths[name]} cannot be read: {error}") from None
+            for helper in sorted(imports - _NEVER_HELPERS):
+                found = {k: v for k, v in _modules_named(helper, folder).items() if k not in paths}
+                paths |= found
+                waiting += found
+        inside = {name: path.relative_to(folder).as_posix() for name, path in paths.items()}
+        return cls(folder, plugins, inside, sources)
+
+    @cached_property
+    def package(self) -> str:
+        content = repr((str(self.folder), sorted(self.sources.items())))
+        return "aggbench_file_" + hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def install(self) -> None:
+        """Make the files importable in this process."""
+        if not any(isinstance(f, Snapshot) and f.package == self.package for f in sys.meta_path):
+            sys.meta_path.insert(0, self)
+
+    def modules(self) -> Iterator[ModuleType]:
+        self.install()
+        for name in self.plugins:
+            try:
+                yield importlib.import_module(f"{self.package}.{name}")
+            except (Exception, SystemExit) as error:
+                file = self.folder / self.paths[name]
+                raise InputError(f"plugin {file} does not import: {explain(error)}") from None
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        package, _, name = fullname.partition(".")
+        if package != self.package:
+            return None
+        is_package = not name or any(other.startswith(f"{name}.") for other in self.sources)
+        if not is_package and name not in self.sources:
+            return None
+        is_package = is_package or self.paths[name].endswith("/__init__.py")
+        return ModuleSpec(fullname, self, is_package=is_package)
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__.partition(".")[2]
+        if name not in self.sources:
+            return
+        file = module.__file__ = str(self.folder / self.paths[name])
+        text = importlib.util.decode_source(self.sources[name])
+        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+        module.__dict__["__builtins__"] = {**vars(builtins), "__import__": self._import}
+        exec(compile(self.sources[name], file, "exec"), module.__dict__)
+
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> ModuleType:
+        """The import statement of these files, for which a helper beside them comes first."""
+        top = name.partition(".")[0]
+        beside = any(other.partition(".")[0] == top for other in self.sources)
+        itself = (globals or {}).get("__name__") == f"{self.package}.{top}" and top in self.plugins
+        if level or not beside or itself or top in _NEVER_HELPERS:
+            return builtins.__import__(name, globals, locals, fromlist, level)
+        module = builtins.__import__(f"{self.package}.{name}", globals, locals, fromlist)
+        return module if fromlist else sys.modules[f"{self.package}.{top}"]
+
+
+def _modules_named(name: str, folder: Path) -> dict[str, Path]:
+    """The module, or every module of the package, that `import name` finds in a folder."""
+    if (folder / f"{name}.py").is_file():
+        return {name: folder / f"{name}.py"}
+    # As in Python, a folder with no __init__.py does not hide an installed package.
+    bare = not (folder / name / "__init__.py").is_file()
+    if not (folder / name).is_dir() or (bare and getattr(_spec(name), "origin", None)):
+        return {}
+    return {
+        ".".join(file.relative_to(folder).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in sorted((folder / name).rglob("*.py"))
+    }
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    return getattr(sys.modules.get(name), "__spec__", None) or importlib.util.find_spec(name)
+
+
+def plugin_files(path: Path) -> list[Path]:
+    """A plugin file, or the Python files directly in a folder, less tests and `_private` ones."""
+    path = path.expanduser()
+    if path.is_dir():
+        skipped = ("_", ".", "test_", "conftest.py", "setup.py")
+        files = [file for file in sorted(path.glob("*.py")) if not file.name.startswith(skipped)]
+        if not files:
+            raise InputError(f"the plugin folder {path} holds no Python file")
+        return [file.resolve() for file in files]
+    if not path.is_file():
+        raise unknown("plugin file", path, sorted(path.parent.glob("*.py")))
+    return [path.resolve()]
+
+
+def snapshots(paths: Sequence[Path]) -> list[Snapshot]:
+    """One snapshot per folder, so that plugins which import each other are loaded once."""
+    by_folder: dict[Path, list[Path]] = {}
+    for file in dict.fromkeys(file for path in paths for file in plugin_files(path)):
+        by_folder.setdefault(file.parent, []).append(file)
+    return [Snapshot.read(files) for files in by_folder.values()]

@@ -1,0 +1,1 @@
+"""From a combiner to scores, and from scores to metrics."""

@@ -1,0 +1,49 @@
+"""Calling a combiner, and putting what it returns on one scale."""
+
+import numpy as np
+
+from aggbench.arrays import Array
+from aggbench.pool.combiners import Combiner, in_blocks
+from aggbench.pool.query import Query
+
+DECIMALS = 12
+
+
+def scores_of(combiner: Combiner, query: Query) -> Array:
+    """(m, K) A combiner's scores, asked for in blocks of rows, checked and normalised."""
+    if not callable(combiner):
+        raise TypeError(
+            "a rule must return a combiner, such as aggbench.Vote(weights), "
+            f"not {type(combiner).__name__}"
+        )
+    scores = np.empty((len(query), query.n_classes))
+    for rows, part in in_blocks(query):
+        scores[rows] = _checked(combiner(part), len(part), query.n_classes)
+    return normalised(scores)
+
+
+def normalised(scores: Array, axis: int = -1) -> Array:
+    """Scores that sum to 1 over the classes, rounded; all zeros become uniform.
+
+    Without the rounding, merely rescaling equal weights would break ties and move AUC.
+    """
+    top = scores.max(axis=axis, keepdims=True)
+    scaled = np.divide(scores, top, out=np.ones_like(scores), where=top > 0)
+    scaled /= scaled.sum(axis=axis, keepdims=True)
+    return scaled.round(DECIMALS, out=scaled)
+
+
+def _checked(returned: object, m: int, K: int) -> Array:
+    scores = np.asarray(returned, dtype=np.float64)
+    if scores.shape != (m, K):
+        # In letters, so that one fault reads alike on every dataset.
+        letters = {K: "K", m: "m"}
+        got = ", ".join(letters.get(size, str(size)) for size in scores.shape)
+        raise ValueError(
+            f"scores must have the shape (m, K), for m rows and K classes, not ({got})"
+        )
+    if not np.isfinite(scores).all():
+        raise ValueError("scores must be finite, and some are NaN or infinite")
+    if (scores < 0).any():
+        raise ValueError("scores must not be negative")
+    return scores

@@ -1,0 +1,1 @@
+"""The built-in rules, pool trainers and data sources, on the public interface alone."""
