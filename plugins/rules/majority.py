@@ -7,11 +7,26 @@ import aggbench
 
 @aggbench.rule
 def majority(pool: aggbench.Pool) -> aggbench.Vote:
-    """Hard vote with equal weights: the baseline."""
+    """Hard vote with equal weights: the baseline.
+
+    Formula: class k scores the number of trees with h_t(x) = k.
+
+    Paper: Baker et al. 2014.
+
+    Needs: votes.
+    """
     return aggbench.Vote(np.ones(pool.n_trees))
 
 
 @aggbench.rule
 def soft(pool: aggbench.Pool) -> aggbench.Vote:
-    """The mean of the trees' leaf probabilities: scikit-learn's forest."""
+    """The mean of the trees' leaf probabilities: scikit-learn's forest.
+
+    Formula: class k scores Σ_t p_t(k|x). This differs from `majority` only where leaves are
+    impure.
+
+    Paper: scikit-learn's `predict_proba`; the RF of Xu et al. 2022.
+
+    Needs: probabilities.
+    """
     return aggbench.Vote(np.ones(pool.n_trees), soft=True)

@@ -1,0 +1,47 @@
+"""Turning counts into weights that are always finite."""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from annotated_types import Ge, Gt, Lt
+from numpy.typing import NDArray
+
+import aggbench
+
+Array: TypeAlias = NDArray[Any]
+Count = Annotated[int, Ge(1)]
+Positive = Annotated[float, Gt(0), Lt(float("inf"))]
+
+
+def per_tree(total: Array, rows: Array) -> Array:
+    """`total / rows`, with the trees along the first axis.
+
+    A tree with no rows takes the mean of the trees that have some, or 1 if none has.
+    """
+    known = rows > 0
+    score = np.divide(total, rows, out=np.zeros(total.shape), where=known)
+    trees = known.sum(axis=0)
+    mean = np.where(trees > 0, score.sum(axis=0) / np.maximum(trees, 1), 1.0)
+    return np.where(known, score, mean)
+
+
+def or_equal(weights: Array) -> Array:
+    """The weights, (T) or (T, m), but equal ones wherever every tree has none."""
+    return np.where(weights.any(axis=0), weights, 1.0)
+
+
+def half_a_row(pool: aggbench.Pool) -> float:
+    """A positive rate below every positive OOB error or accuracy, to stand in for zero."""
+    return 0.5 / int(pool.confusion("oob").sum(axis=(1, 2)).max())
+
+
+def log_prior(pool: aggbench.Pool) -> Array:
+    """(K) The log of each class's share of the training rows; -inf where it has none."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.bincount(pool.y, minlength=pool.n_classes) / len(pool.y))
+
+
+def softmax(logs: Array) -> Array:
+    """exp(logs), scaled to sum to 1 along the last axis."""
+    scaled = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return scaled / scaled.sum(axis=-1, keepdims=True)

@@ -1,0 +1,22 @@
+"""Three grades of tree."""
+
+import numpy as np
+
+import aggbench
+
+
+@aggbench.rule
+def kulkarni(pool: aggbench.Pool) -> aggbench.Vote:
+    """Give three votes to trees better than the average, and one to worse trees.
+
+    Formula: hard vote, w_t = 3, 2 or 1 as e_t is below, equal to or above the mean of e.
+
+    Paper: Kulkarni et al., as described by Xu et al. 2022.
+
+    Needs: votes, OOB rows.
+
+    Choices: equal means within 1e-12.
+    """
+    accuracy = pool.accuracy("oob")
+    lead = accuracy - accuracy.mean()
+    return aggbench.Vote(2 + np.sign(lead) * (np.abs(lead) > 1e-12))

@@ -1,0 +1,34 @@
+"""No ensemble at all, to show what the ensemble is worth."""
+
+import numpy as np
+
+import aggbench
+
+from ._features import features_of
+from ._weights import Array
+
+
+@aggbench.rule
+def single_tree(pool: aggbench.Pool) -> aggbench.Combiner:
+    """One decision tree, grown on all training rows. It ignores the pool's trees.
+
+    Formula: the leaf probabilities of scikit-learn's `DecisionTreeClassifier`.
+
+    Paper: the DT column of Xu et al. 2022.
+
+    Needs: features.
+
+    Choices: the tree has scikit-learn's defaults, whatever the pool's parameters, and its seed
+    comes from the split's.
+    """
+    from sklearn.tree import DecisionTreeClassifier
+
+    tree = DecisionTreeClassifier(random_state=int(pool.rng.integers(2**32)))
+    tree.fit(features_of(pool), pool.y)
+
+    def combine(query: aggbench.Query) -> Array:
+        scores = np.zeros((len(query), query.n_classes))
+        scores[:, tree.classes_] = tree.predict_proba(query.X)
+        return scores
+
+    return combine
