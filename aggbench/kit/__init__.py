@@ -1,0 +1,1 @@
+"""The author's kit: starting a rule, and checking it."""

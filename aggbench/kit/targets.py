@@ -1,0 +1,41 @@
+"""Which rules the arguments of `aggbench check` stand for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from aggbench.errors import InputError
+from aggbench.registry.catalogue import Catalogue
+from aggbench.registry.choice import Choice, choices
+from aggbench.registry.files import plugin_files
+
+
+def rules_to_check(whats: Sequence[str]) -> list[Choice]:
+    """The rules of the files and folders, those named, and with `all` every known one.
+
+    A label, as in `my-rule:power=2`, takes the place of that rule with its defaults.
+    """
+    installed = Catalogue().entries["rule"]
+    paths = [what for what in whats if what not in (*installed, "all") and _is_path(what)]
+    files = [file for path in paths for file in plugin_files(Path(path))]
+    # A file of an editable install is loaded already, and would clash with itself.
+    homes = {name: Path(entry.file).resolve() for name, entry in installed.items()}
+    loaded = [name for name, home in homes.items() if home in files]
+    catalogue = Catalogue([file for file in files if file not in homes.values()])
+    if paths and not loaded and not catalogue.file_rules:
+        raise InputError(f"{', '.join(paths)} defines no rule, and only rules are checked")
+    labels = [what for what in whats if what not in (*paths, "all")]
+    for name in (label.partition(":")[0] for label in labels):
+        file = Path(f"{name.replace('-', '_')}.py")
+        if name.replace("_", "-") not in catalogue.entries["rule"] and file.is_file():
+            raise InputError(f"no rule {name!r} is installed. Give its file: aggbench check {file}")
+    chosen = [choice for label in labels for choice in catalogue.choose("rule", label)]
+    named = {choice.entry.name for choice in chosen}
+    for name in catalogue.entries["rule"] if "all" in whats else loaded + catalogue.file_rules:
+        if name not in named:
+            chosen += choices(catalogue.entry("rule", name))
+    return list({choice.label: choice for choice in chosen}.values())
+
+
+def _is_path(what: str) -> bool:
+    name = what.partition(":")[0]
+    return what.endswith(".py") or Path(name).name != name or Path(what).exists()
