@@ -24,11 +24,12 @@ def single_tree(pool: aggbench.Pool) -> aggbench.Combiner:
     from sklearn.tree import DecisionTreeClassifier
 
     tree = DecisionTreeClassifier(random_state=int(pool.rng.integers(2**32)))
-    tree.fit(features_of(pool), pool.y)
+    # Copies, because scikit-learn refuses read-only rows that have a missing value.
+    tree.fit(features_of(pool).copy(), pool.y)
 
     def combine(query: aggbench.Query) -> Array:
         scores = np.zeros((len(query), query.n_classes))
-        scores[:, tree.classes_] = tree.predict_proba(query.X)
+        scores[:, tree.classes_] = tree.predict_proba(query.X.copy())
         return scores
 
     return combine

@@ -1,0 +1,35 @@
+"""Akaike weights for trees."""
+
+import numpy as np
+
+import aggbench
+
+from ._weights import per_tree, softmax
+
+
+@aggbench.rule
+def akaike(pool: aggbench.Pool) -> aggbench.Vote:
+    """Weight each tree by its Akaike weight: out-of-bag likelihood against size.
+
+    Formula: hard vote, w_t ∝ exp(−AIC_t / 2), where AIC_t = 2 × leaves − 2mℓ_t and ℓ_t is the
+    tree's mean log-likelihood of its OOB rows.
+
+    Paper: Byeon et al. 2019.
+
+    Needs: tree nodes, OOB rows.
+
+    Choices: leaves are smoothed to (n_k + 1) / (n + K), in bootstrap counts. Every tree is put
+    on one sample size m, the mean size of the OOB sets. Akaike weights are steep, so a few trees
+    take nearly all of the weight.
+
+    Interpretation: the paper's formula was not available.
+    """
+    nodes, T = pool.nodes, pool.n_trees
+    tree, row = np.nonzero(pool.oob)
+    leaf = pool.leaves[pool.oob]
+    counts = nodes.class_counts  # (N, K)
+    likelihood = (counts[leaf, pool.y[row]] + 1) / (counts.sum(axis=1)[leaf] + pool.n_classes)
+    sizes = np.bincount(tree, minlength=T)
+    mean_log = per_tree(np.bincount(tree, np.log(likelihood), T), sizes)
+    aic = 2 * np.bincount(nodes.tree[nodes.left < 0], minlength=T) - 2 * sizes.mean() * mean_log
+    return aggbench.Vote(softmax(-aic / 2))

@@ -1,0 +1,73 @@
+"""Pruning by ordered aggregation."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import numpy as np
+from annotated_types import Gt, Le
+
+import aggbench
+
+from ._rows import HeldOut, Unseen, held_out
+from ._weights import Array
+
+# From which trees are kept so far, (T), to how bad it would be to add each one, (T).
+Cost = Callable[[Array], Array]
+
+_TARGET_MARGIN = 0.075
+
+
+@aggbench.rule(order_matters=True)
+def ordered_pruning(
+    pool: aggbench.Pool,
+    by: Literal["error", "margin"] = "error",
+    keep: Annotated[float, Gt(0), Le(1)] = 0.2,
+    on: Unseen = "oob",
+) -> aggbench.Vote:
+    """Order the trees greedily, and keep the first fifth.
+
+    Formula: hard vote, w_t = 1 for the first `keep` × T trees and 0 for the rest. With
+    `by=error`, the next tree is the one that gives the vote so far the fewest errors. With
+    `by=margin`, it brings the rows' margins nearest to 0.075 in Euclidean distance; a row's margin
+    is the kept trees that are right less those that are wrong, over the number that could vote.
+
+    Paper: Martínez-Muñoz et al. 2009.
+
+    Needs: votes, OOB rows.
+
+    Choices: the paper orders on all training rows; here a tree votes only on its OOB rows, or with
+    `on=validation` on the validation rows. A tied row, or one with no vote yet, is shared among
+    the tied classes. Of equally good trees the first is taken. At least one tree is kept.
+    """
+    cost = {"error": _error, "margin": _margin_distance}[by](held_out(pool, on))
+    kept = np.zeros(pool.n_trees)
+    for _ in range(max(1, round(keep * pool.n_trees))):
+        costs = np.where(kept > 0, np.inf, cost(kept))
+        kept[np.argmax(costs <= costs.min() + 1e-9)] = 1
+    return aggbench.Vote(kept)
+
+
+def _error(held: HeldOut) -> Cost:
+    votes, truth = held.sparse_votes(), held.truth()  # (T, K·n), (K, n)
+    by_cell, rows = votes.T, np.arange(len(held.y))
+
+    def cost(kept: Array) -> Array:
+        tally = (by_cell @ kept).reshape(truth.shape)
+        behind = tally.max(axis=0) - tally  # (K, n)
+        leaders, own = (behind == 0).sum(axis=0), behind[held.y, rows]
+        now = (own == 0) / leaders
+        # A row's credit after one more vote: for its own class, or for each other class.
+        helped = (own == 0) + (own == 1) / (leaders + 1)
+        hurt = np.where(behind == 1, (own == 0) / (leaders + 1), now * (behind > 1))
+        return votes @ (now - np.where(truth, helped, hurt)).ravel()
+
+    return cost
+
+
+def _margin_distance(held: HeldOut) -> Cost:
+    aggbench.require_memory(16 * held.unseen.size, "the trees' signature vectors")
+    signature = np.where(held.query.votes == held.y, 1.0, -1.0)  # (T, n)
+    signature *= held.unseen
+    signature /= held.unseen.sum(axis=0)
+    lengths = np.vecdot(signature, signature)
+    return lambda kept: lengths + 2 * (signature @ (kept @ signature - _TARGET_MARGIN))

@@ -1,0 +1,99 @@
+"""Weights that minimise a PAC-Bayesian bound on the error of the majority vote."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Gt, Lt
+
+import aggbench
+
+from ._rows import slices
+from ._simplex import divergence, minimise
+from ._weights import Array, softmax
+
+Delta = Annotated[float, Gt(0), Lt(1)]
+
+
+@aggbench.rule
+def pac_bayes_first(pool: aggbench.Pool, delta: Delta = 0.05) -> aggbench.Vote:
+    """Minimise the first-order PAC-Bayesian bound, which is known to hurt the vote.
+
+    Formula: hard vote. Alternate w_t ∝ exp(−λm e_t) and
+    λ = 2 / (1 + √(1 + 2m w·e / (KL + ln(2√m / δ)))), where m is the size of the smallest OOB set
+    and KL is the divergence of w from equal weights.
+
+    Paper: Masegosa et al. 2020.
+
+    Needs: votes, OOB rows.
+
+    Choices: it starts from equal weights, and stops when they no longer move. An empty OOB set
+    does not count as the smallest.
+    """
+    error, sizes = 1 - pool.accuracy("oob"), pool.confusion("oob").sum(axis=(1, 2))
+    m = int(sizes[sizes > 0].min())
+    weights = np.full(pool.n_trees, 1 / pool.n_trees)
+    for _ in range(1000):
+        complexity = divergence(weights.clip(min=1e-300))[0] + _confidence(m, delta)
+        rate = _best_rate(weights @ error, complexity, m)
+        previous, weights = weights, softmax(-rate * m * error)
+        if np.abs(weights - previous).max() < 1e-14:
+            break
+    return aggbench.Vote(weights)
+
+
+@aggbench.rule
+def pac_bayes_tandem(pool: aggbench.Pool, delta: Delta = 0.05) -> aggbench.Vote:
+    """Minimise the second-order PAC-Bayesian bound, which rewards trees that err apart.
+
+    Formula: hard vote. L_st is the share of the rows OOB for both s and t that both get wrong,
+    m the smallest such overlap, and c = 2 KL + ln(2√m / δ). The weights minimise
+    4[wᵀLw / (1 − λ/2) + c / (λ(1 − λ/2)m)], with λ = 2 / (1 + √(1 + 2m wᵀLw / c)).
+
+    Paper: Masegosa et al. 2020.
+
+    Needs: votes, OOB rows.
+
+    Choices: the search is L-BFGS from equal weights. A pair with no overlap takes the mean of the
+    other pairs (a tree with itself, that of the other trees), and does not count as the smallest.
+    """
+    both_wrong, shared = _overlaps(pool)
+    m = int(shared[shared > 0].min())
+    tandem = both_wrong / np.maximum(shared, 1)
+    itself = np.eye(pool.n_trees, dtype=bool)
+    for kind in (itself, ~itself):
+        known = tandem[kind & (shared > 0)]
+        tandem[kind & (shared == 0)] = known.mean() if len(known) else 1
+
+    def bound(weights: Array) -> tuple[float, Array]:
+        kl, kl_gradient = divergence(weights)
+        with_each = tandem @ weights
+        loss, complexity = weights @ with_each, 2 * kl + _confidence(m, delta)
+        rate = _best_rate(loss, complexity, m)  # optimal, so it adds nothing to the gradient
+        scale = 4 / (1 - rate / 2)
+        value = scale * (loss + complexity / (rate * m))
+        return value, 2 * scale * (with_each + kl_gradient / (rate * m))
+
+    return aggbench.Vote(minimise(bound, pool.n_trees))
+
+
+def _overlaps(pool: aggbench.Pool) -> Array:
+    """(2, T, T) For each pair of trees, the OOB rows that both get wrong, and that both have."""
+    T = pool.n_trees
+    aggbench.require_memory(48 * T * T, "the tandem loss of every pair of trees")
+    counts = np.zeros((2, T, T))
+    for rows in slices(len(pool.y), T):
+        oob = pool.oob[:, rows]
+        wrong = oob & (pool.votes[:, rows] != pool.y[rows])
+        for count, marked in zip(counts, (wrong, oob), strict=True):
+            ones = marked.astype(np.float32)  # whole numbers, so the sums are exact
+            count += ones @ ones.T
+    return counts
+
+
+def _confidence(m: int, delta: float) -> float:
+    return math.log(2 * math.sqrt(m)) - math.log(delta)
+
+
+def _best_rate(loss: float, complexity: float, m: int) -> float:
+    return 2 / (1 + math.sqrt(1 + 2 * m * loss / complexity))

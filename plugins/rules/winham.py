@@ -1,0 +1,44 @@
+"""Winham et al.'s four ways from a tree's error to its weight."""
+
+from typing import Literal
+
+import numpy as np
+
+import aggbench
+
+from ._weights import Array, Positive, half_a_row, softmax
+
+
+@aggbench.rule
+def winham(
+    pool: aggbench.Pool,
+    form: Literal["accuracy", "exp", "power", "rank"] = "power",
+    power: Positive = 5.0,
+) -> aggbench.Vote:
+    """Weight each tree by a steep function of its out-of-bag error.
+
+    Formula: hard vote. By `form`, w_t ∝ 1 − e_t (`accuracy`), exp(1/e_t) (`exp`), (1/e_t)^λ
+    with λ = `power` (`power`), or the tree's rank, T for the best (`rank`).
+
+    Paper: Winham et al., as cited by Xu et al. 2022.
+
+    Needs: votes, OOB rows.
+
+    Choices: where 1/e_t is needed, no error counts as half an error on the largest OOB set.
+    Equally accurate trees share their mean rank. The four forms were not checked against the
+    paper's own text.
+    """
+    accuracy = pool.accuracy("oob")
+    inverse = 1 / np.maximum(1 - accuracy, half_a_row(pool))
+    forms = {
+        "accuracy": accuracy,
+        "exp": softmax(inverse),
+        "power": softmax(power * np.log(inverse)),
+        "rank": _mean_ranks(accuracy.round(12)),
+    }
+    return aggbench.Vote(forms[form])
+
+
+def _mean_ranks(values: Array) -> Array:
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
