@@ -1,0 +1,110 @@
+"""From scores to verdicts. The statistics see only tables."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from aggbench.comparison.grid import grids_of
+from aggbench.comparison.result import Comparison
+from aggbench.comparison.study import Study, study_of_run
+from aggbench.comparison.wording import as_csv
+from aggbench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from aggbench.runfolder.reading import Run
+
+__all__ = ["Comparison", "compare", "write_comparison"]
+
+ALPHA = 0.05
+
+
+def compare(
+    scores: "Run | pd.DataFrame | str | os.PathLike[str]",
+    *,
+    baseline: str | None = None,
+    metric: str | None = None,
+    alpha: float | None = None,
+    margin: float | None = None,
+    focus: str | Sequence[str] | None = None,
+    lower_is_better: bool = False,
+) -> Comparison:
+    """Compare every rule with the baseline. The result's `table` is comparison.csv.
+
+    `scores` is a run, a run folder, or a table or its file: long (`dataset`, `rule`, `value`)
+    or wide (a column per rule). A run's settings are the defaults of the other arguments.
+    `margin` is that of the headline `metric`. `focus` names the rules under test, and Holm's
+    correction is then over those alone.
+    """
+    study = _study(scores, metric, lower_is_better)
+    settings = study.settings
+    metric = _among("metric", metric or settings["metric"], list(study.measures))
+    baseline = _among(
+        "baseline", settings["baseline"] if baseline is None else baseline, study.rules
+    )
+    if lower_is_better and study.measures[metric].higher_is_better:
+        raise InputError(f"higher is better for {metric!r}; choose the metric that is an error.")
+    if focus is None:
+        focus = [rule for rule in settings.get("focus") or () if rule != baseline]
+    named = [focus] if isinstance(focus, str) else focus
+    focus = tuple(dict.fromkeys(_among("rule in focus", rule, study.rules) for rule in named))
+    if baseline in focus:
+        raise InputError(f"{baseline!r} is the baseline, so it cannot be in focus.")
+    alpha = (settings.get("alpha") or ALPHA) if alpha is None else alpha
+    if not 0 < alpha < 1:
+        raise InputError(f"alpha must lie between 0 and 1, not {alpha}.")
+
+    # A run's own margin belongs to the run's own headline metric.
+    measures = {metric: study.measures[metric], **study.measures}
+    for name, given in ((settings["metric"], settings.get("margin")), (metric, margin)):
+        if given is not None:
+            if not 0 <= given < math.inf:
+                raise InputError(f"margin must be a finite number, 0 or more, not {given}.")
+            measures[name] = dataclasses.replace(measures[name], margin=given)
+
+    optimum = {}
+    if study.optimal is not None:
+        rows = study.optimal[study.optimal["metric"] == metric]
+        optimum = rows.groupby("dataset", observed=True)["value"].mean().to_dict()
+    return Comparison(
+        grids_of(study.scores, list(measures.values()), study.datasets, study.rules),
+        baseline,
+        metric,
+        alpha,
+        focus,
+        study.predictions,
+        per_dataset=bool(settings.get("per_dataset")),
+        leak=study.leak,
+        notices=study.notices,
+        optimum=optimum,
+    )
+
+
+def write_comparison(comparison: Comparison, folder: Path) -> None:
+    (folder / "comparison.csv").write_text(as_csv(comparison.table), "utf-8", newline="")
+
+
+def _among(kind: str, name: object, choices: list[str]) -> str:
+    if str(name) not in choices:
+        raise unknown(kind, name, choices)
+    return str(name)
+
+
+def _study(scores: object, metric: str | None, lower_is_better: bool) -> Study:
+    if isinstance(scores, str | os.PathLike) and Path(scores).is_dir():
+        from aggbench.runfolder.reading import open_run
+
+        return study_of_run(open_run(Path(scores)))
+    if isinstance(scores, pd.DataFrame | str | os.PathLike):
+        from aggbench.comparison.bare import study_of_table
+
+        return study_of_table(scores, metric, lower_is_better)
+    if not hasattr(scores, "manifest"):
+        raise InputError(
+            f"scores must be a run, a DataFrame or a path, not {type(scores).__name__}."
+        )
+    return study_of_run(scores)  # type: ignore[arg-type]

@@ -1,0 +1,98 @@
+"""What one paired test says of two rules, before any correction for other pairs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from aggbench.arrays import Array
+from aggbench.comparison.signrank import SMALLEST_P, ZERO, signed_rank_test
+
+WILCOXON = "Wilcoxon's signed-rank test"
+CORRECTED_T = "the corrected resampled t-test"
+FEWEST_FOR_EQUIVALENCE = 20
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean with Student's t distribution around it."""
+
+    mean: float
+    error: float
+    freedom: float
+
+    def reach(self, level: float) -> float:
+        """Half the width of the interval of that level."""
+        return float(stdtrit(self.freedom, (1 + level) / 2)) * self.error
+
+    def below(self, value: float) -> float:
+        """The chance of a mean under `value`."""
+        if self.error == 0:
+            return float(self.mean < value)
+        return float(stdtr(self.freedom, (value - self.mean) / self.error))
+
+    @property
+    def p(self) -> float:
+        return max(SMALLEST_P, 2 * float(stdtr(self.freedom, -abs(self.mean) / self.error)))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Whatever could not be computed is None, and `reason` says why."""
+
+    gain: float | None = None
+    estimate: Estimate | None = None
+    test: str = ""
+    p: float | None = None
+    direction: int = 0
+    identical: bool = False
+    shows_equivalence: bool = False  # Whether the interval is trusted to bound the gain.
+    reason: str = ""
+
+
+def mean_of(differences: Array) -> float:
+    """The mean, with what rounding leaves of a zero taken away."""
+    mean = math.fsum(differences.tolist()) / len(differences)
+    return mean if abs(mean) >= 1e-14 else 0.0
+
+
+def estimate_of(differences: Array, overlap: float = 0.0) -> Estimate:
+    """The mean of two or more differences. `overlap` is Nadeau and Bengio's n_test / n_train."""
+    n = len(differences)
+    spread = float(differences.std(ddof=1)) if np.ptp(differences) >= ZERO else 0.0
+    return Estimate(mean_of(differences), spread * math.sqrt(1 / n + overlap), n - 1)
+
+
+def across_datasets(gains: Array) -> Evidence:
+    """From one gain per dataset."""
+    if len(gains) == 0:
+        return Evidence(reason="there is no dataset on which both rules are complete")
+    test = signed_rank_test(gains)
+    return Evidence(
+        gain=mean_of(gains),
+        estimate=estimate_of(gains) if len(gains) > 1 else None,
+        test=WILCOXON,
+        p=test.p,
+        direction=test.direction,
+        identical=not gains.any(),
+        shows_equivalence=len(gains) >= FEWEST_FOR_EQUIVALENCE,
+        reason="" if len(gains) > 1 else "one dataset gives no interval",
+    )
+
+
+def across_splits(gains: Array, overlap: float) -> Evidence:
+    """From one gain per split of one dataset, by the corrected resampled t-test."""
+    estimate = estimate_of(gains, overlap)
+    identical = not gains.any()
+    # Equal gains have no variance, and t would be infinite. Their signs alone are evidence.
+    p = estimate.p if estimate.error > 0 else signed_rank_test(gains).p
+    direction = int(np.sign(estimate.mean))
+    return Evidence(estimate.mean, estimate, CORRECTED_T, p, direction, identical, True)
+
+
+def untested(gains: Array, reason: str) -> Evidence:
+    """Where no test applies. Identical scores need none."""
+    if not gains.any():
+        return Evidence(0.0, Estimate(0.0, 0.0, 1), p=1.0, identical=True)
+    return Evidence(mean_of(gains), reason=reason)

@@ -1,0 +1,100 @@
+"""Mean ranks, Friedman's test, and the groups of a critical-difference diagram."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc
+
+from aggbench.arrays import Array
+from aggbench.comparison.grid import Grid
+from aggbench.comparison.signrank import SMALLEST_P, doubled_ranks
+from aggbench.comparison.verdict import Pair
+
+
+@dataclass(frozen=True)
+class Friedman:
+    """The statistics are corrected for ties, which rules on one pool are full of."""
+
+    chi2: float
+    p_chi2: float
+    f: float | None  # Iman and Davenport's; None where every dataset ranks the rules alike.
+    p: float
+    freedom: tuple[int, int]
+    chi2_uncorrected: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    ranks: dict[str, float]  # Best first. Empty where no dataset has all the rules.
+    datasets: int
+    left_out: tuple[str, ...]
+    unranked: tuple[str, ...]
+    friedman: Friedman | None
+    groups: tuple[tuple[str, ...], ...]  # Neighbours in rank, no two of which differ.
+    unjoined: tuple[Pair, ...]  # Pairs that do not differ, yet share no group.
+
+
+def friedman(ranks: Array) -> Friedman:
+    """From the (N, k) ranks of k rules on N datasets."""
+    n, k = ranks.shape
+    centred = ranks - (k + 1) / 2
+    between, total = float((centred.sum(axis=0) ** 2).sum()), float((centred**2).sum())
+    freedom = (k - 1, (k - 1) * (n - 1))
+    if total == 0:
+        return Friedman(0.0, 1.0, 0.0, 1.0, freedom, 0.0)
+    chi2 = (k - 1) * between / total
+    f = None
+    if between < n * total:
+        f = (n - 1) * between / (n * total - between)
+        p = float(fdtrc(*freedom, f))
+    else:  # F is infinite, but the chance that all datasets repeat the first one's order is known.
+        ties = np.unique(ranks[0], return_counts=True)[1]
+        p = math.exp((n - 1) * (sum(math.lgamma(t + 1) for t in ties) - math.lgamma(k + 1)))
+    uncorrected = 12 * between / (n * k * (k + 1))
+    return Friedman(chi2, float(chdtrc(k - 1, chi2)), f, max(p, SMALLEST_P), freedom, uncorrected)
+
+
+def rank(grid: Grid, pairs: Sequence[Pair]) -> Ranking:
+    """Rank on the datasets that have every rule.
+
+    A rule that lacks most datasets is not ranked, since it would take them from all the others.
+    """
+    coverage = grid.complete.sum(axis=0)
+    ranked = (coverage > 0) & (2 * coverage >= coverage.max())
+    used = grid.complete[:, ranked].all(axis=1)
+    rules = [rule for rule, kept in zip(grid.rules, ranked, strict=True) if kept]
+    unranked = tuple(rule for rule in grid.rules if rule not in rules)
+    left_out = tuple(name for name, kept in zip(grid.datasets, used, strict=True) if not kept)
+    if len(rules) < 2 or not used.any():
+        return Ranking({}, 0, left_out, unranked, None, (), ())
+
+    behind = [grid.measure.gains(row[0], row) for row in grid.means[used][:, ranked]]
+    ranks = np.array([doubled_ranks(row) for row in behind]) / 2
+    means = dict(sorted(zip(rules, ranks.mean(axis=0).tolist(), strict=True), key=lambda r: r[1]))
+    alike = [
+        pair
+        for pair in pairs
+        if pair.p is not None and not pair.differs and {pair.rule, pair.baseline} <= means.keys()
+    ]
+    groups = _groups(list(means), {frozenset((pair.rule, pair.baseline)) for pair in alike})
+    unjoined = tuple(
+        pair
+        for pair in alike
+        if not any(pair.rule in group and pair.baseline in group for group in groups)
+    )
+    test = friedman(ranks) if len(ranks) > 1 else None
+    return Ranking(means, len(ranks), left_out, unranked, test, groups, unjoined)
+
+
+def _groups(order: list[str], alike: set[frozenset[str]]) -> tuple[tuple[str, ...], ...]:
+    """The longest runs of neighbours in which every two rules are alike."""
+    groups, end = [], 0
+    for start in range(len(order)):
+        before = end = max(end, start + 1)
+        while end < len(order) and all({rule, order[end]} in alike for rule in order[start:end]):
+            end += 1
+        if end > before:
+            groups.append(tuple(order[start:end]))
+    return tuple(groups)

@@ -1,0 +1,104 @@
+"""Wilcoxon's signed-rank test, from the exact distribution over all flips of the signs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggbench.arrays import Array
+
+ZERO = 1e-9  # Differences, and gaps between differences, smaller than this are none.
+SMALLEST_P = 1e-300
+_MOST_ADDITIONS = 3e7  # About where inverting the Fourier transform gets quicker than counting.
+
+
+@dataclass(frozen=True)
+class SignTest:
+    p: float
+    direction: int  # The sign of the signed sum: 1, 0 or -1.
+
+
+def doubled_ranks(values: Array) -> Array:
+    """Twice the ranks, so that the mean rank of a tied group is a whole number too."""
+    order = np.argsort(values, kind="stable")
+    first = np.flatnonzero(np.diff(values[order], prepend=-np.inf) >= ZERO)
+    sizes = np.diff(first, append=len(values))
+    ranks = np.empty(len(values), dtype=np.int64)
+    ranks[order] = np.repeat(2 * first + sizes + 1, sizes)
+    return ranks
+
+
+def signed_rank_test(differences: Array) -> SignTest:
+    """The two-sided test with Pratt's zeros: they take the lowest ranks, and then no side."""
+    moved = np.abs(differences) >= ZERO
+    ranks = doubled_ranks(np.abs(differences[moved])) + 2 * int((~moved).sum())
+    return sign_flip_test(np.where(differences[moved] > 0, ranks, -ranks))
+
+
+def sign_flip_test(terms: Array) -> SignTest:
+    """How often a sum of whole numbers is this far from zero, when coins choose their signs."""
+    direction = int(np.sign(terms.sum()))
+    if direction == 0:
+        return SignTest(1.0, 0)
+    terms = terms[terms != 0] // np.gcd.reduce(np.abs(terms))
+    lesser = int(min(terms[terms > 0].sum(), -terms[terms < 0].sum()))
+    sizes = np.sort(np.abs(terms))
+    tail = _tail_by_counting if len(sizes) * lesser <= _MOST_ADDITIONS else _tail_by_inversion
+    return SignTest(min(1.0, max(SMALLEST_P, 2 * tail(sizes, lesser))), direction)
+
+
+def _tail_by_counting(sizes: Array, most: int) -> float:
+    """The share of all subsets of `sizes` whose sum is at most `most`."""
+    ways = np.zeros(most + 1)
+    ways[0] = 1.0
+    exponent, reach = -len(sizes), 0
+    for step, size in enumerate(sizes[sizes <= most].tolist(), start=1):
+        reach = min(most, reach + size)
+        ways[size : reach + 1] += ways[: reach + 1 - size]
+        if step % 512 == 0:  # The counts would outgrow a float. A power of two costs no digit.
+            shift = math.frexp(ways.max())[1]
+            ways, exponent = np.ldexp(ways, -shift), exponent + shift
+    return math.ldexp(float(ways.sum()), exponent)
+
+
+def _tail_by_inversion(sizes: Array, most: int) -> float:
+    """The same share, to rounding error, for thousands of terms.
+
+    The coins are biased until `most` is the mean sum, so that a far tail keeps its digits. The
+    sum's distribution is then the inverse transform of its characteristic function, which is
+    computed only at the few frequencies where it can exceed rounding error.
+    """
+    from scipy.fft import irfft, next_fast_len, rfft
+    from scipy.special import expit
+
+    size, count = np.unique(sizes, return_counts=True)
+    low, tilt = -800.0 / size[0], 0.0
+    for _ in range(80):
+        middle = (low + tilt) / 2
+        too_high = (count * size) @ expit(middle * size) > most
+        low, tilt = (low, middle) if too_high else (middle, tilt)
+    log_bound = float(count @ (np.logaddexp(0, tilt * size) - math.log(2))) - tilt * most
+    if log_bound < math.log(SMALLEST_P):
+        return 0.0
+
+    heads = expit(tilt * size)
+    variance = count * heads * (1 - heads)
+    period = next_fast_len(int(18 * math.sqrt(variance @ size**2.0) + 40 * size[-1]), real=True)
+    # |characteristic function| <= exp(-sum of variance × (1 - cos)), which one transform gives.
+    decay = variance.sum() - rfft(np.bincount(size, variance, period)).real
+    felt = np.flatnonzero(decay < 40)
+    spectrum = np.zeros(len(decay), dtype=complex)
+    for part in np.array_split(felt, 1 + len(felt) * len(size) // 10**6):
+        turns = np.exp(-2j * np.pi * (np.outer(part, size) % period) / period)
+        spectrum[part] = np.prod((1 - heads + heads * turns) ** count, axis=1)
+    below = np.arange(min(most + 1, period // 2))
+    chances = irfft(spectrum, period)[(most - below) % period]
+    return math.exp(log_bound) * float(chances @ np.exp(tilt * below))
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's step-down adjustment, in the order given."""
+    p = np.array(p_values, dtype=float)
+    order = np.argsort(p, kind="stable")
+    p[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
+    return p.tolist()

@@ -1,0 +1,103 @@
+"""How numbers and verdicts are put into words, alike in the terminal and in the report."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from aggbench.comparison.grid import Grid
+from aggbench.comparison.verdict import Pair
+
+NONE = "n/a"
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")
+_NOT_SHARES = {"log-loss"}
+
+
+@dataclass(frozen=True)
+class Units:
+    """How one metric is shown. Shares are shown in points, which are hundredths."""
+
+    factor: int
+    decimals: int
+
+    @property
+    def name(self) -> str:
+        return "points" if self.factor == 100 else ""
+
+    @property
+    def suffix(self) -> str:
+        """For the end of a heading."""
+        return f" ({self.name})" if self.name else ""
+
+    def level(self, value: float | None) -> str:
+        return NONE if value is None else number(value * self.factor, self.decimals)
+
+    def gain(self, value: float | None) -> str:
+        return NONE if value is None else number(value * self.factor, self.decimals, signed=True)
+
+    def amount(self, value: float) -> str:
+        """A size in a sentence: "0.20 points"."""
+        return f"{self.level(abs(value))} {self.name}".strip()
+
+    def setting(self, value: float) -> str:
+        """A size that the user chose, with all its digits: "0.2 points"."""
+        return f"{value * self.factor:g} {self.name}".strip()
+
+    def interval(self, pair: Pair) -> str:
+        if pair.ci_low is None:
+            return NONE
+        return f"{self.gain(pair.ci_low)} to {self.gain(pair.ci_high)}"
+
+
+def units_of(grid: Grid) -> Units:
+    sizes = np.abs(grid.means[grid.complete])
+    top = float(sizes.max(initial=0))
+    if grid.measure.name in _NOT_SHARES:
+        return Units(1, 4)
+    if top == 0 or 0.01 <= top <= 1:
+        return Units(100, 2)
+    return Units(1, min(12, max(0, 3 - math.floor(math.log10(np.median(sizes) or top)))))
+
+
+def number(value: float, decimals: int, signed: bool = False) -> str:
+    return f"{value + 0.0:{'+' if signed and value else ''}.{decimals}f}"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return NONE
+    if p < 0.0001:
+        return f"{p:.1e}"
+    return f"{p:.3f}" if p >= 0.1 else f"{p:.4f}"
+
+
+def record(pair: Pair) -> str:
+    return f"{pair.wins}/{pair.ties}/{pair.losses}"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Names in a sentence: "a, b and c", or "a, b and 30 more"."""
+    shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Text whose control characters are spelled out, so that they control nothing."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """CSV in which an apostrophe keeps a spreadsheet from running a name as a formula."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+    return table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
