@@ -1,13 +1,23 @@
 """A labelled table, as a source returns it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aggbench.arrays import Array
+from aggbench.data.columns import LARGEST, categories, typed
+from aggbench.data.files import Layout, bare_name, naming, read_table
+from aggbench.data.limits import check_limit, check_shape
+from aggbench.data.roles import Columns, Labels, Marks, Roles, assign, check_target, roles_among
 from aggbench.data.split import Split
+from aggbench.data.table import table_of_frame
+from aggbench.data.wording import quoted
+from aggbench.errors import InputError, unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +37,106 @@ class Dataset:
     splits: Sequence[Split] | None = None  # the dataset's own, used unless the run asks for others
     posterior: Array | None = None  # (n, K) the true class probabilities, for synthetic data
     notices: tuple[str, ...] = ()  # what reading decided or left out; every run repeats them
+    summaries: tuple[Callable[[], str], ...] = ()  # further text, made for `describe` alone
 
     def __post_init__(self) -> None:
-        X = pd.DataFrame(self.X).reset_index(drop=True).rename(columns=str)
-        kinds = {
-            name: "float64" if pd.api.types.is_numeric_dtype(column) else "category"
-            for name, column in X.items()
-        }
-        y = pd.Series(np.asarray(self.y), name=getattr(self.y, "name", None), dtype="category")
-        object.__setattr__(self, "X", X.astype(kinds))
-        object.__setattr__(self, "y", y)
+        notices = list(self.notices)
+        X, y = _features(self.X, notices), _labels(self.y)
+        groups = None if self.groups is None else np.asarray(self.groups)
+        for what, rows in {"y": y, "groups": groups, "posterior": self.posterior}.items():
+            if rows is not None and len(rows) != len(X):
+                raise InputError(f"X has {len(X)} rows, but {what} has {len(rows)}")
+        for field, value in {"X": X, "y": y, "groups": groups, "notices": tuple(notices)}.items():
+            object.__setattr__(self, field, value)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        name: str = "",
+        credit: str = "",
+        target: str | int | None = None,
+        drop: Columns = (),
+        categorical: Columns = (),
+        missing: Marks = (),
+        labels: Labels = (),
+        group: str | int | None = None,
+    ) -> "Dataset":
+        """A dataset from a table that holds features and target alike.
+
+        Columns are given by name, or by position from 0; `target` is the last one unless given.
+        `missing` adds to the marks of a missing cell, `labels` maps old labels to new ones, and
+        rows with one value of `group` stay on one side of every split.
+        """
+        roles = Roles(target, drop, categorical, missing, labels, group)
+        made = assign(table_of_frame(frame), roles)
+        return cls(made.X, made.y, name, credit, made.groups, notices=made.notices)
+
+    @classmethod
+    def from_file(
+        cls, path: str | os.PathLike[str], *, name: str = "", credit: str = "", **options: Any
+    ) -> "Dataset":
+        """A dataset from a delimited text, ARFF, Parquet or Excel file, gzipped or not.
+
+        The options are those of `from_frame`, and `parts`, `header`, `skip_rows`, `sheet`,
+        `encoding`, `delimiter` and `decimal`. An option that is None takes its default.
+        """
+        roles = roles_among(options)
+        known = [*Roles.__annotations__, *Layout.__annotations__, "parts"]
+        for option in options.keys() - known:
+            raise unknown("option", option, known)
+        table = read_table(path, **{k: v for k, v in options.items() if v is not None})
+        with naming(path):
+            made = assign(table, roles)
+            name = name or bare_name(Path(path))
+            return cls(made.X, made.y, name, credit, made.groups, notices=made.notices)
+
+
+def _is_settled(column: pd.Series) -> bool:
+    """Whether a column is categories already: unordered, sorted, and all in use."""
+    if not isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.ordered:
+        return False
+    levels = column.dtype.categories
+    used = np.bincount(column.array.codes.astype(np.intp) + 1, minlength=len(levels) + 1)[1:]
+    tidy = all(not isinstance(level, str) or level == level.strip() for level in levels.tolist())
+    return bool(tidy and used.all() and levels.is_monotonic_increasing)
+
+
+def _features(given: Any, notices: list[str]) -> pd.DataFrame:
+    if len(shape := getattr(given, "shape", (0, 0))) != 2:
+        raise InputError(f"X must be a table of rows by features, not of shape {shape}")
+    check_shape(*shape)
+    X = pd.DataFrame(given.toarray() if hasattr(given, "toarray") else given)
+    if X.empty:
+        raise InputError(f"X has {len(X)} rows and {X.shape[1]} features")
+    X = X.reset_index(drop=True).set_axis([str(name) for name in X.columns], axis=1)
+    plain = np.array([isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in X.dtypes])
+    others = (X.iloc[:, position] for position in np.flatnonzero(~plain))
+    if X.columns.is_unique and all(map(_is_settled, others)):
+        odd = [name for name, kind in X.dtypes[plain].items() if kind != np.float64]
+        X = X.astype("float64" if plain.all() else dict.fromkeys(odd, "float64")) if odd else X
+        numbers = X.loc[:, plain].to_numpy()
+        if not ((numbers > LARGEST).any() or (numbers < -LARGEST).any()):
+            return X
+    table = table_of_frame(X)
+    columns = {name: typed(table, name) for name in table.columns}
+    notices += [*table.notices, *(notice for c in columns.values() for notice in c.notices)]
+    return pd.DataFrame({name: column.values for name, column in columns.items()})
+
+
+def _labels(given: Any) -> pd.Series:
+    if not isinstance(given, pd.Series):
+        shape = np.shape(given)
+        if not shape or shape[1:] not in ((), (1,)):
+            raise InputError(f"y must hold one label per row, not be of shape {shape}")
+        given = pd.DataFrame(given).iloc[:, 0] if shape[1:] else pd.Series(given)
+    y = given.reset_index(drop=True)
+    if not _is_settled(y):
+        y = pd.Series(categories(table_of_frame(y.to_frame("y")), "y"), name=y.name)
+    if (absent := y.isna()).any():
+        raise InputError(f"y has no label in {absent.sum()} rows, first in row {absent.argmax()}")
+    check_target(y, declared=True)
+    with naming(f"the target {quoted(y.name or 'y')}"):
+        check_limit("classes", len(y.cat.categories))
+    return y

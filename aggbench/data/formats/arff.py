@@ -1,0 +1,154 @@
+"""ARFF, dense or sparse, and KEEL's dialect of it.
+
+Published files break the format with stray blanks and surplus commas, which the strict readers of
+SciPy and liac-arff refuse or turn into further categories.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from aggbench.data.formats.cells import Row, gather, lines_of
+from aggbench.data.formats.layout import Layout
+from aggbench.data.limits import check_limit, check_shape
+from aggbench.data.numerals import ALWAYS_MISSING, parse
+from aggbench.data.table import TEXT, Table, table_of, tidy
+from aggbench.data.wording import listed, quoted
+from aggbench.errors import InputError
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_START = re.compile(r"\ufeff?(?:\s*+%[^\r\n]*+)*+\s*+@(?:relation|attribute)\b", re.IGNORECASE)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_VALUE = re.compile(rf"\s*+(?:({_QUOTED})\s*+(?:%.*)?|((?:[^,%]|(?<=\S)%)*+)(?:%.*)?)(,|$)")
+_SPARSE_VALUE = re.compile(rf"\s*+(\d{{1,9}})\s++({_QUOTED}|[^,]*+)\s*+(?:,|$)")
+_SPACED_VALUE = re.compile(rf"{_QUOTED}|\S+")
+_NUMBER_TYPES = ("numeric", "real", "integer")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    is_number: bool
+    levels: list[str] | None = None
+
+    @property
+    def when_omitted(self) -> str:
+        return self.levels[0] if self.levels else "0"
+
+
+def is_arff(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def _unquoted(value: str) -> str:
+    if len(value) < 2 or value[0] not in "'\"" or value[-1] != value[0]:
+        return value
+    inner = value[1:-1]
+    return re.sub(r"\\(.)", lambda m: _ESCAPES.get(m[1], m[1]), inner) if "\\" in inner else inner
+
+
+def _values(line: str) -> list[str]:
+    if "'" not in line and '"' not in line and "%" not in line:
+        return line.split(",")
+    values = []
+    for in_quotes, bare, comma in _VALUE.findall(line):
+        values.append(_unquoted(in_quotes) if in_quotes else bare)
+        if not comma:
+            break
+    return values
+
+
+def _attribute(line: str, number: int) -> _Attribute:
+    if match := _ATTRIBUTE.match(line):
+        name, kind = _unquoted(match[1]), match[2]
+        if kind.startswith("{") and "}" in kind:
+            return _Attribute(name, False, [tidy(v) for v in _values(kind[1 : kind.rindex("}")])])
+        if kind.lower().startswith((*_NUMBER_TYPES, "string", "date")):
+            return _Attribute(name, kind.lower().startswith(_NUMBER_TYPES))
+    raise InputError(
+        f"line {number} is not a numeric, nominal, string or date attribute: {quoted(line)}"
+    )
+
+
+def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in lines:
+        keyword = line[:10].lower()
+        if keyword.startswith("@data") and attributes:
+            return attributes
+        if not keyword.startswith(("@relation", "@input", "@output")):
+            # A long list of levels may go on over several lines.
+            pieces = [line]
+            while "{" in line and "}" not in pieces[-1] and (more := next(lines, None)):
+                pieces.append(more[1])
+            attributes.append(_attribute(" ".join(pieces), number))
+            check_limit("columns", len(attributes))
+    raise InputError("the ARFF file has no @data line")
+
+
+def _sparse(line: str, number: int, omitted: list[str]) -> list[str]:
+    cells, inner, position = list(omitted), line[1:].removesuffix("}").strip(), 0
+    while position < len(inner) or not line.endswith("}"):
+        match = _SPARSE_VALUE.match(inner, position)
+        if not match or int(match[1]) >= len(cells):
+            raise InputError(f"line {number} is not a sparse row of this file: {quoted(line)}")
+        cells[int(match[1])], position = _unquoted(match[2].strip()), match.end()
+    return cells
+
+
+def _rows(
+    lines: Iterator[tuple[int, str]], attributes: list[_Attribute], mended: list[int]
+) -> Iterator[Row]:
+    width, omitted = len(attributes), [attribute.when_omitted for attribute in attributes]
+    for number, line in lines:
+        cells = _sparse(line, number, omitted) if line[0] == "{" else _values(line)
+        if len(cells) == 1:
+            cells = [_unquoted(value) for value in _SPACED_VALUE.findall(line)]
+        if len(cells) != width:
+            # A missing value is written "?", so an empty one is a comma too many.
+            filled = [cell for cell in cells if cell.strip()]
+            if len(filled) != width:
+                raise InputError(
+                    f"line {number} has {len(cells)} values for {width} attributes: {quoted(line)}"
+                )
+            cells = filled
+            mended.append(number)
+        yield Row(number, cells)
+
+
+def _undeclared(attribute: _Attribute, cells: pa.Array) -> int:
+    """The first row whose value is not among the attribute's levels, or -1."""
+    if attribute.levels is None:
+        return -1
+    known = pc.is_in(cells, pa.array([*attribute.levels, *ALWAYS_MISSING], TEXT))
+    codes = {parse(level) for level in attribute.levels} - {None}
+    odd = [v for v in cells.filter(pc.invert(known)).unique().to_pylist() if parse(v) not in codes]
+    return int(pc.index(cells, odd[0]).as_py()) if odd else -1
+
+
+def read(text: str, layout: Layout) -> Table:
+    stripped = enumerate(map(str.strip, lines_of(text.removeprefix("\ufeff"))), start=1)
+    lines = ((number, line) for number, line in stripped if line.strip(",\x1a") and line[0] != "%")
+    attributes, mended = _attributes(lines), list[int]()
+    check_shape(text.count("\n{"), len(attributes))
+    found = gather(_rows(lines, attributes, mended), len(attributes))
+    notices = [f"ignored a surplus comma in line {listed(mended)}"] if mended else []
+    for attribute, cells in zip(attributes, found.columns, strict=True):
+        if (row := _undeclared(attribute, cells)) >= 0:
+            notices.append(
+                f"line {found.lines[row]} has {quoted(cells[row].as_py())} for "
+                f"{quoted(attribute.name)}, which is not among its declared values"
+            )
+    return table_of(
+        [attribute.name for attribute in attributes],
+        found.columns,
+        found.lines,
+        "line {}",
+        declared=[i for i, attribute in enumerate(attributes) if not attribute.is_number],
+        notices=notices,
+        marks_in_doubt=False,
+    )

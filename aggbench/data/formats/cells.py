@@ -1,0 +1,56 @@
+"""Gathering rows of text into columns, in little more memory than the text takes."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from aggbench.arrays import Array
+from aggbench.data.limits import MOST, check_limit, check_shape
+from aggbench.data.table import TEXT, trimmed
+
+_CELLS_AT_ONCE = 2**20
+_CHARACTERS_AT_ONCE = 2**20
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    columns: list[pa.Array]
+    lines: Array
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """Lines without their ends, whichever system wrote them."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # Room is left for a header, comments, and a blank line after each row.
+    check_limit("rows", text.count("\n") - MOST["columns"] - text.count("\n\n"))
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHARACTERS_AT_ONCE)
+        end = len(text) if end < 0 else end
+        yield from text[start:end].split("\n")
+        start = end + 1
+
+
+def gather(rows: Iterable[Row], width: int) -> Gathered:
+    """The columns of rows that all have `width` cells."""
+    check_limit("columns", width)
+    rows, lines = iter(rows), list[int]()
+    pieces = [[pa.array([], TEXT)] for _ in range(width)]
+    while block := list(itertools.islice(rows, _CELLS_AT_ONCE // width)):
+        lines += [row.line for row in block]
+        check_shape(len(lines), width)
+        cells = pa.array(list(itertools.chain.from_iterable(row.cells for row in block)), TEXT)
+        by_column = trimmed(cells).take(np.arange(len(cells)).reshape(-1, width).T.ravel())
+        for position, piece in enumerate(pieces):
+            piece.append(by_column.slice(position * len(block), len(block)))
+    return Gathered([pa.concat_arrays(piece) for piece in pieces], np.array(lines))

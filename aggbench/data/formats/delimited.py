@@ -1,0 +1,71 @@
+"""CSV, TSV and columns set apart by spaces."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from aggbench.data.formats.cells import Row, lines_of
+from aggbench.data.formats.grid import table_in
+from aggbench.data.formats.layout import Layout
+from aggbench.data.numerals import is_number
+from aggbench.data.table import Table
+from aggbench.errors import InputError
+
+# Spaces also stand between the words of one cell, so they must fit clearly better to be chosen.
+_TRUST = {"\t": 1.0, ";": 1.0, ",": 1.0, "|": 1.0, " ": 0.7}
+_UNSPLIT = re.compile(r"[\t;,|]|\d +[-.\d]")
+_SAMPLE_LINES = 60
+
+
+def _rows(lines: Iterable[str], delimiter: str, skipped: int = 0) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    # A line after the last shows whether a quotation was left open.
+    ended = itertools.chain((line + "\n" for line in lines), ["\n"])
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
+    line, cells = skipped + 1, list[str]()
+    try:
+        for cells in reader:
+            yield Row(start := line, cells)
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} cannot be read ({error}); is a quote left open?") from None
+    if cells:
+        raise InputError(f"line {start} opens a quote that is never closed")
+
+
+def _fit(lines: list[str], delimiter: str) -> float:
+    """How evenly a delimiter cuts the lines, and how few of the cells still hold another."""
+    rows = []
+    for line in lines:
+        try:
+            rows += [row.cells for row in _rows([line], delimiter) if row.cells]
+        except InputError:
+            continue
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return 0.0
+    width, count = widths.most_common(1)[0]
+    cells = [cell.strip() for row in rows[-10:] if len(row) == width for cell in row[:30]]
+    clean = sum(not _UNSPLIT.search(cell) or is_number(cell) for cell in cells)
+    return _TRUST[delimiter] * count / len(rows) * (clean + 1) / (len(cells) + 1)
+
+
+def read(text: str, layout: Layout) -> Table:
+    if "\0" in text:
+        raise InputError("this is not text, as it has zero bytes; if it is, give its --encoding")
+    if re.match(r"\s*(<!doctype|<html|<\?xml|[\[{]\s*[\[{\"])", text[:100], re.IGNORECASE):
+        raise InputError("this is a web page, XML or JSON, not CSV, ARFF, Parquet or Excel")
+    lines = itertools.islice(lines_of(text.removeprefix("\ufeff")), layout.skip_rows, None)
+    head = list(itertools.islice(lines, 20 * _SAMPLE_LINES))
+    sample = [line[:100_000] for line in head if line.strip() and line[0] != "#"][:_SAMPLE_LINES]
+    present = [mark for mark in _TRUST if any(mark in line for line in sample)]
+    delimiter = layout.delimiter or max(present or [","], key=lambda mark: _fit(sample, mark))
+    rows = _rows(itertools.chain(head, lines), delimiter, layout.skip_rows)
+    plain = "," not in text or (delimiter == "," and '"' not in text)
+    table = table_in(rows, layout.header, "line", marks_in_doubt=not plain)
+    if len(table.columns) < 2:
+        raise InputError("found one column only; if there are more, give the --delimiter")
+    return table

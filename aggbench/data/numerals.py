@@ -1,0 +1,63 @@
+"""Numbers as people write them: either decimal mark, grouped digits, a currency or a percent."""
+
+import re
+from collections.abc import Iterable
+
+ALWAYS_MISSING = ("", "?")
+# These are missing among numbers, and categories like any other among words.
+_MISSING_NUMBER = frozenset(
+    {*ALWAYS_MISSING, "na", "n/a", "n.a.", "<na>", "nan", "none", "null", "<null>", "\\n"}
+    | {"#n/a", "#null!", "#div/0!", "#value!", "#num!", "-", "--", "–", "—", "."}
+)
+
+
+def _pattern(decimal: str, other: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+"
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?=[{decimal}]?\d)(?P<whole>{grouped}|\d*)(?:[{decimal}](?P<part>\d*))?"
+        r"(?:[eE](?P<power>[-+]?\d{1,4}))? ?(?P<percent>%?)",
+        re.ASCII,
+    )
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PLAIN = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
+
+
+def is_missing_number(word: str) -> bool:
+    return word.casefold() in _MISSING_NUMBER
+
+
+def parse_with(word: str, decimal: str) -> float | None:
+    """The number that `word` spells where `decimal` is the decimal mark, if any."""
+    match = _PATTERNS[decimal].fullmatch(_CURRENCY.sub(r"\1", word.translate(_PLAIN), count=1))
+    if not match:
+        return float(word) if _INFINITY.fullmatch(word) else None
+    whole = "".join(filter(str.isdigit, match["whole"]))
+    power = int(match["power"] or 0) - 2 * len(match["percent"])
+    return float(f"{match['sign']}0{whole}.{match['part'] or 0}e{power}")
+
+
+def parse(word: str, decimal: str = ".") -> float | None:
+    """As `parse_with`, but a word that is a number with the other mark alone is one too."""
+    value = parse_with(word, decimal)
+    return parse_with(word, "," if decimal == "." else ".") if value is None else value
+
+
+def is_number(word: str) -> bool:
+    return parse(word) is not None
+
+
+def is_word(cell: str) -> bool:
+    return not is_missing_number(cell) and not is_number(cell)
+
+
+def decimal_mark(words: Iterable[str]) -> str | None:
+    """The mark that some words need and none contradicts. `1,234` alone settles nothing."""
+    needed = set()
+    for word in words:
+        fitting = [mark for mark in _PATTERNS if parse_with(word, mark) is not None]
+        needed.update(fitting if len(fitting) == 1 else [])
+    return needed.pop() if len(needed) == 1 else None

@@ -1,0 +1,194 @@
+"""Named columns of cells, before it is settled which are numbers and which are categories."""
+
+import dataclasses
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from aggbench.arrays import Array
+from aggbench.data import numerals
+from aggbench.data.limits import check_shape
+from aggbench.data.wording import listed, quoted
+from aggbench.errors import InputError, unknown
+
+TEXT = pa.large_string()
+_INVISIBLE = "\ufeff\u200b\u200e\u200f\x1a"
+_BLANKS = " \t\r\n\v\f\xa0\u2007\u2009\u202f\u3000" + _INVISIBLE
+_ROWS_SHOWING_THE_MARK = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Each column is an Arrow array of trimmed text, or of numbers where the format has them."""
+
+    columns: dict[str, pa.Array]
+    lines: Array  # (n) where each row stands in its file
+    places: Array  # (n) what to call that, with {} for the number: "line {} of b.csv"
+    declared: frozenset[str] = frozenset()  # what the format itself says is categories
+    unnamed: frozenset[str] = frozenset()  # columns that go by their position alone
+    decimal: str | None = "."  # None where the cells do not show it
+    notices: tuple[str, ...] = ()
+
+    def where(self, row: int) -> str:
+        return str(self.places[row]).replace("{}", str(self.lines[row]), 1)
+
+    def find(self, column: str | int, where: str = "") -> str:
+        """The name of a column given by name, in any letter case, or by position from 0."""
+        names = list(self.columns)
+        if isinstance(column, str):
+            if column in self.columns:
+                return column
+            alike = [name for name in names if _folded(name) == _folded(column)]
+            if len(alike) > 1:
+                raise InputError(f"{quoted(column)} could be {' or '.join(map(quoted, alike))}")
+            if alike:
+                return alike[0]
+            if not re.fullmatch(r"-?\d{1,9}", column.strip()):
+                raise unknown("column", column, names, where)
+        if not -len(names) <= int(column) < len(names):
+            raise InputError(
+                f"there is no column {column} {where}".strip()
+                + f": positions run from 0 to {len(names) - 1}"
+            )
+        return names[int(column)]
+
+    def keep(self, rows: Array) -> "Table":
+        """The rows where a mask is true."""
+        columns = {name: cells.filter(pa.array(rows)) for name, cells in self.columns.items()}
+        return dataclasses.replace(
+            self, columns=columns, lines=self.lines[rows], places=self.places[rows]
+        )
+
+    def text(self, column: str) -> list[str]:
+        """A column's cells as written, with "" for an empty one."""
+        return list(self.columns[column].cast(TEXT).fill_null("").to_pylist())
+
+
+def tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip(_BLANKS))
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", tidy(name)).casefold()
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, _BLANKS)
+
+
+def table_of(
+    names: Sequence[str],
+    columns: Sequence[pa.Array],
+    lines: Array,
+    place: str,
+    *,
+    declared: Sequence[int] = (),
+    notices: Sequence[str] = (),
+    marks_in_doubt: bool = True,
+) -> Table:
+    """A table whose columns have distinct names. One without a name goes by its position."""
+    check_shape(len(lines), len(columns))
+    if not len(lines) or not columns:
+        raise InputError("there are no rows of data")
+    given = [" ".join(tidy(name).split()) for name in names]
+    wanted = [name or str(position) for position, name in enumerate(given)]
+    taken, uses, final = set(wanted), Counter[str](), []
+    for name in wanted:
+        distinct = name
+        while uses[name] and distinct in taken:
+            distinct = f"{name}.{uses[name]}"
+            uses[name] += distinct in taken
+        uses[name] += 1
+        taken.add(distinct)
+        final.append(distinct)
+    if renamed := [quoted(new) for old, new in zip(wanted, final, strict=True) if old != new]:
+        notices = [*notices, f"columns that repeat a name are called {listed(renamed)}"]
+    return Table(
+        dict(zip(final, columns, strict=True)),
+        lines,
+        np.broadcast_to(np.array(place, dtype=object), len(lines)),
+        frozenset(final[position] for position in declared),
+        frozenset(new for old, new in zip(given, final, strict=True) if not old),
+        _decimal_of(columns) if marks_in_doubt else ".",
+        tuple(notices),
+    )
+
+
+def _decimal_of(columns: Sequence[pa.Array]) -> str | None:
+    texts = [cells[:_ROWS_SHOWING_THE_MARK] for cells in columns if cells.type == TEXT]
+    words = pa.chunked_array(texts, TEXT).unique()
+    marked = words.filter(pc.match_substring_regex(words, r"[.,]\d"))
+    return numerals.decimal_mark(marked[:20_000].to_pylist())
+
+
+def cell_text(value: Any) -> str:
+    """A cell of a spreadsheet, or of a column of mixed Python objects, as text."""
+    if not isinstance(value, float):
+        return str(value)
+    text = str(value).removesuffix(".0")
+    # 1.234 could be read as a thousand and more beside decimal commas; 1.2340 cannot.
+    return text + "0" if text[-4:-3] == "." and "e" not in text else text
+
+
+def _cells_of(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if column.dtype.kind in "iuf":
+        return pa.array(column.astype("float64") if column.dtype == "float16" else column)
+    try:
+        codes, values = pd.factorize(column)
+    except TypeError:
+        raise InputError(
+            f"column {quoted(column.name)} holds lists or records, not single values"
+        ) from None
+    words = trimmed(pa.array([cell_text(value) for value in values], TEXT))
+    return words.take(pa.array(codes, mask=codes < 0))
+
+
+def table_of_frame(frame: pd.DataFrame) -> Table:
+    check_shape(*frame.shape)
+    columns = [_cells_of(column) for _, column in frame.items()]
+    table = table_of(
+        [str(name) for name in frame.columns],
+        [c.combine_chunks() if isinstance(c, pa.ChunkedArray) else c for c in columns],
+        np.arange(len(frame)),
+        "row {} (from 0)",
+        declared=[i for i, kind in enumerate(frame.dtypes) if kind == "category"],
+    )
+    return table
+
+
+def joined(parts: Sequence[Table], files: Sequence[str]) -> Table:
+    """The rows of several tables with the same columns, in order."""
+    first = parts[0]
+    for part, file in zip(parts, files, strict=True):
+        if odd := set(part.columns) ^ set(first.columns):
+            raise InputError(
+                f"the parts {files[0]} ({len(first.columns)} columns) and {file} "
+                f"({len(part.columns)}) do not share the columns {listed(map(quoted, sorted(odd)))}"
+            )
+    check_shape(sum(len(part.lines) for part in parts), len(first.columns))
+    columns = {}
+    for name in first.columns:
+        pieces = [part.columns[name] for part in parts]
+        alike = len({piece.type for piece in pieces}) == 1
+        columns[name] = pa.concat_arrays(pieces if alike else [p.cast(TEXT) for p in pieces])
+    marks = {part.decimal for part in parts} - {None}
+    named = list(zip(parts, files, strict=True))
+    return Table(
+        columns,
+        np.concatenate([part.lines for part in parts]),
+        np.concatenate([part.places + f" of {file}" for part, file in named]),
+        frozenset().union(*(part.declared for part in parts)),
+        first.unnamed,
+        marks.pop() if len(marks) == 1 else None,
+        tuple(f"{file}: {notice}" for part, file in named for notice in part.notices),
+    )
