@@ -8,6 +8,7 @@ import typer
 
 import aggbench
 from aggbench.cli import commands
+from aggbench.cli.messages import say, showing_notices
 from aggbench.errors import InputError
 
 app = typer.Typer(
@@ -41,7 +42,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     try:
-        app(prog_name="aggbench")
-    except (InputError, OSError) as error:
-        typer.echo(f"error: {error}", err=True)
+        with showing_notices():
+            app(prog_name="aggbench")
+    except (InputError, OSError, MemoryError) as error:
+        say(f"error: {str(error) or 'out of memory'}")
         sys.exit(2)

@@ -13,4 +13,3 @@ class Split:
     fold: int
     train: Array
     test: Array
-    validation: Array | None = None  # set aside from the training rows by the run

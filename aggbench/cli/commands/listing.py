@@ -1,0 +1,87 @@
+"""`aggbench list`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from aggbench.cli.run_flags import Plugins
+from aggbench.errors import unknown
+
+if TYPE_CHECKING:
+    from aggbench.registry.catalogue import Catalogue
+    from aggbench.registry.decorators import Kind
+
+Rows = list[dict[str, Any]]
+
+
+def register(app: typer.Typer) -> None:
+    app.command("list")(listing)
+
+
+def listing(
+    what: Annotated[str, typer.Argument(help="rules, suites, pools, metrics or sources.")],
+    plugin: Plugins = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects.")] = False,
+) -> None:
+    """Show the rules, suites, pools, metrics or sources that there are."""
+    from aggbench.registry.catalogue import Catalogue
+
+    if what not in _LISTS:
+        raise unknown("list", what, _LISTS)
+    rows = _LISTS[what](Catalogue(plugin or []))
+    if as_json:
+        typer.echo(json.dumps(rows, indent=2, default=str))
+        return
+    from tabulate import tabulate
+
+    def cell(value: Any) -> Any:
+        if isinstance(value, dict):
+            return " ".join(f"{key}={_typed(default)}" for key, default in value.items())
+        return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+    table = [{key: cell(value) for key, value in row.items()} for row in rows]
+    widths = [{"summary": 52, "parameters": 26}.get(key) for key in rows[0]]
+    typer.echo(tabulate(table, "keys", maxcolwidths=widths, disable_numparse=True))
+
+
+def _typed(default: Any) -> str:
+    return str(default).lower() if default is None or isinstance(default, bool) else str(default)
+
+
+def _functions(catalogue: "Catalogue", kind: "Kind") -> Rows:
+    return [
+        {
+            "name": name,
+            "summary": entry.summary,
+            "parameters": {
+                key: "(required)" if parameter.default is parameter.empty else parameter.default
+                for key, parameter in entry.parameters.items()
+            },
+        }
+        for name, entry in sorted(catalogue.entries[kind].items())
+    ]
+
+
+def _suites(catalogue: "Catalogue") -> Rows:
+    from aggbench.suite.files import read_suite
+
+    suites = {name: read_suite(file) for name, file in sorted(catalogue.suites.items())}
+    return [{"name": name, "summary": suite.description} for name, suite in suites.items()]
+
+
+def _metrics(catalogue: "Catalogue") -> Rows:
+    from aggbench.scoring.metrics import with_plugins
+
+    keys = ("name", "higher_is_better", "margin", "summary")
+    metrics = with_plugins(catalogue.entries["metric"]).values()
+    return [{key: getattr(metric, key) for key in keys} for metric in metrics]
+
+
+_LISTS = {
+    "rules": lambda catalogue: _functions(catalogue, "rule"),
+    "suites": _suites,
+    "pools": lambda catalogue: _functions(catalogue, "trainer"),
+    "metrics": _metrics,
+    "sources": lambda catalogue: _functions(catalogue, "source"),
+}

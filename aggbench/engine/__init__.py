@@ -1,0 +1,1 @@
+"""Training one pool per split, and applying every rule to it, in supervised processes."""

@@ -1,0 +1,1 @@
+"""The folder that a run leaves: writing it whole, reading it, and merging several."""

@@ -1,0 +1,1 @@
+"""From a dataset to the training and test arrays of each split."""

@@ -1,0 +1,78 @@
+"""Suite files: settings, and a list of datasets."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from aggbench.errors import InputError
+from aggbench.suite.settings import Settings, canonical, validated
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """One dataset or collection of them, not yet loaded."""
+
+    source: Any  # a path, "prefix:reference" or a suite's name; from Python, also the data itself
+    folder: Path = Path()  # what relative paths start from
+    options: Mapping[str, Any] = field(default_factory=dict)
+    name: str | None = None
+    credit: str | None = None
+    where: str = ""  # the suite file, for messages
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    file: Path
+    description: str
+    settings: Mapping[str, Any]  # only those that the file sets
+    datasets: tuple[Wanted, ...]
+
+
+def read_suite(file: Path) -> Suite:
+    where = f"in {file}"
+    try:
+        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"the suite {file} is not UTF-8, as TOML must be: save it so") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"the suite {file} is not valid TOML: {error}") from None
+    keys = canonical(content, where)
+    name, description = _text(keys, "name", where), _text(keys, "description", where)
+    entries = keys.pop("datasets", None)
+    if not isinstance(entries, list) or not entries:
+        raise InputError(f"the suite {file} needs [[datasets]] tables, or datasets = [...]")
+    settings = {key: keys.pop(key) for key in list(keys) if key in Settings.model_fields}
+    plugins = validated(settings, where).plugins
+    folder = file.parent.absolute()
+    if plugins:
+        settings["plugins"] = [folder / Path(plugin).expanduser() for plugin in plugins]
+    datasets = tuple(_entry(entry, keys, folder, where) for entry in entries)
+    return Suite(name or file.stem, file, description or "", settings, datasets)
+
+
+def _entry(entry: object, defaults: Mapping[str, Any], folder: Path, where: str) -> Wanted:
+    keys = canonical(entry, where) if isinstance(entry, dict) else {"source": entry}
+    for key in keys.keys() & Settings.model_fields.keys():
+        raise InputError(
+            f"{key!r} {where} is a setting of the whole suite: put it above the first [[datasets]]"
+        )
+    source = keys.pop("source", None)
+    if isinstance(source, list) and source:
+        source, *keys["parts"] = source
+    if not isinstance(source, str):
+        raise InputError(
+            f'each dataset {where} needs source = "a path or prefix:reference", unlike {entry!r}'
+        )
+    keys = {**defaults, **keys}
+    name, credit = _text(keys, "name", where), _text(keys, "credit", where)
+    return Wanted(source, folder, keys, name, credit, where)
+
+
+def _text(keys: dict[str, Any], key: str, where: str) -> str | None:
+    value = keys.pop(key, None)
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"{key} {where} should be text in quotes, not {value!r}")
+    return value

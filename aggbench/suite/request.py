@@ -1,0 +1,78 @@
+"""What a caller asked for: suites and data, with the settings that result."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aggbench.errors import InputError
+from aggbench.registry.catalogue import Catalogue
+from aggbench.suite.files import Suite, Wanted, read_suite
+from aggbench.suite.settings import Settings, canonical, validated
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    description: str
+    settings: Settings
+    wanted: tuple[Wanted, ...]
+    options: Mapping[str, Any]  # the caller's options for the sources, which win over a suite's
+    catalogue: Catalogue
+
+
+def request(whats: Sequence[Any], given: Mapping[str, Any]) -> Request:
+    if not whats:
+        raise InputError("name a suite or some data to run on")
+    options = canonical(given)
+    flags = {key: options.pop(key) for key in list(options) if key in Settings.model_fields}
+    plugins = validated(flags).plugins
+    catalogue = Catalogue(plugins)
+    whats = [os.fspath(what) if isinstance(what, os.PathLike) else what for what in whats]
+    found = [suite_named(what, Path(), catalogue) or Wanted(what) for what in whats]
+    suites = [each for each in found if isinstance(each, Suite)]
+    if more := [plugin for suite in suites for plugin in suite.settings.get("plugins", [])]:
+        plugins = [*plugins, *more]
+        catalogue = Catalogue(plugins)
+    return Request(
+        name="+".join(each.name or _short_name(each) for each in found),
+        description=" ".join(suite.description for suite in suites),
+        settings=validated({**_agreed(suites, flags), **flags, "plugins": plugins}),
+        wanted=tuple(w for f in found for w in (f.datasets if isinstance(f, Suite) else [f])),
+        options=options,
+        catalogue=catalogue,
+    )
+
+
+def suite_named(what: object, folder: Path, catalogue: Catalogue) -> Suite | None:
+    """The suite that a name or path stands for. A name wins over a folder of that name."""
+    if not isinstance(what, str):
+        return None
+    if what in catalogue.suites:
+        return read_suite(catalogue.suites[what])
+    path = folder / Path(what).expanduser()
+    return read_suite(path) if path.suffix.lower() == ".toml" and path.is_file() else None
+
+
+def _agreed(suites: Sequence[Suite], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The suites' settings that no flag overrules. A run has one value of each."""
+    overruled = {*flags, "plugins"}
+    if overruled & {"folds", "holdout"}:
+        overruled |= {"folds", "holdout"}
+    agreed: dict[str, Any] = {}
+    for suite in suites:
+        for key, value in suite.settings.items():
+            if key not in overruled and agreed.setdefault(key, value) != value:
+                raise InputError(
+                    f"the suites disagree on {key}: {agreed[key]!r}, and {value!r} in "
+                    f"{suite.name}; run them apart, or settle it with a flag"
+                )
+    return agreed
+
+
+def _short_name(wanted: Suite | Wanted) -> str:
+    source = getattr(wanted, "source", None)
+    if not isinstance(source, str):
+        return str(vars(source).get("name") or "data") if hasattr(source, "credit") else "data"
+    return Path(source).absolute().name.partition(".")[0] or "data"
