@@ -1,19 +1,17 @@
 """The checks that every rule should pass, for `aggbench check` and for an author's own tests."""
 
-import functools
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from aggbench.errors import InputError, NotApplicable, explain, is_library
+from aggbench.errors import NotApplicable, explain, is_library
 from aggbench.kit import probes, specimens
 from aggbench.kit.probes import Fault, Subject
 from aggbench.kit.specimens import Specimen
-from aggbench.registry import decorators
-from aggbench.registry.catalogue import Catalogue
-from aggbench.registry.choice import Choice, Entry
+from aggbench.kit.targets import rule_choices
+from aggbench.registry.choice import Choice
 
 
 @dataclass(frozen=True)
@@ -123,27 +121,6 @@ def check_rule(rule: str | Callable[..., Any], /, **params: Any) -> None:
             lines += [f"  {outcome.check}: {outcome.detail}", f"    {outcome.advice}"]
     if lines:
         raise AssertionError("\n".join(lines))
-
-
-def rule_choices(rule: str | Callable[..., Any], params: dict[str, Any]) -> list[Choice]:
-    """What a name, a label or a function stands for, given further parameters from Python."""
-    if isinstance(rule, functools.partial) and not rule.args:  # as get_rule gives for a label
-        return rule_choices(rule.func, rule.keywords | params)
-    if isinstance(rule, str) and ":" in rule:
-        chosen = Catalogue().choose("rule", rule)
-        return [_choice(each.entry, {**each.params, **params}) for each in chosen]
-    if isinstance(rule, str):
-        return [_choice(Catalogue().entry("rule", rule.strip()), params)]
-    function = rule if decorators.mark_of(rule) else decorators.rule(rule)
-    mark = decorators.mark_of(function)
-    if mark is None or mark.kind != "rule":
-        raise InputError(f"{rule!r} is no rule: decorate it with @aggbench.rule")
-    return [_choice(Entry(mark, function), params)]
-
-
-def _choice(entry: Entry, params: dict[str, Any]) -> Choice:
-    label = ":".join([entry.name, *(f"{key}={params[key]}" for key in sorted(params))])
-    return Choice(entry, label, entry.check(params))
 
 
 def examine(choice: Choice) -> list[Outcome]:

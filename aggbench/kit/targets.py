@@ -1,12 +1,36 @@
-"""Which rules the arguments of `aggbench check` stand for."""
+"""Which rules a name, a label, a function or a file stands for."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from aggbench.errors import InputError
+from aggbench.registry import decorators
 from aggbench.registry.catalogue import Catalogue
-from aggbench.registry.choice import Choice, choices
+from aggbench.registry.choice import Choice, Entry, choices
 from aggbench.registry.files import plugin_files
+
+
+def rule_choices(rule: str | Callable[..., Any], params: dict[str, Any]) -> list[Choice]:
+    """What a name, a label or a function stands for, given further parameters from Python."""
+    if isinstance(rule, functools.partial) and not rule.args:  # as get_rule gives for a label
+        return rule_choices(rule.func, rule.keywords | params)
+    if isinstance(rule, str) and ":" in rule:
+        chosen = Catalogue().choose("rule", rule)
+        return [_choice(each.entry, {**each.params, **params}) for each in chosen]
+    if isinstance(rule, str):
+        return [_choice(Catalogue().entry("rule", rule.strip()), params)]
+    function = rule if decorators.mark_of(rule) else decorators.rule(rule)
+    mark = decorators.mark_of(function)
+    if mark is None or mark.kind != "rule":
+        raise InputError(f"{rule!r} is no rule: decorate it with @aggbench.rule")
+    return [_choice(Entry(mark, function), params)]
+
+
+def _choice(entry: Entry, params: dict[str, Any]) -> Choice:
+    label = ":".join([entry.name, *(f"{key}={params[key]}" for key in sorted(params))])
+    return Choice(entry, label, entry.check(params))
 
 
 def rules_to_check(whats: Sequence[str]) -> list[Choice]:

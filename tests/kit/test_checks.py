@@ -9,7 +9,8 @@ import pytest
 import aggbench
 from aggbench import Vote
 from aggbench.kit import specimens
-from aggbench.kit.checks import CHECKS, examine, rule_choices
+from aggbench.kit.checks import CHECKS, examine
+from aggbench.kit.targets import rule_choices
 
 
 def outcomes(rule):

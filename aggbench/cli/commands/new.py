@@ -1,0 +1,27 @@
+"""`aggbench new`: start a rule."""
+
+from typing import Annotated
+
+import typer
+
+
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The rule's name, such as my-rule.")],
+    package: Annotated[
+        bool, typer.Option("--package", help="Write an installable plugin, in the folder NAME.")
+    ] = False,
+) -> None:
+    """Write a working rule and its test in the current folder. Never overwrites a file."""
+    from aggbench.kit.scaffold import scaffold, write
+
+    started = scaffold(name, package=package)
+    write(started)
+    for path in started.files:
+        typer.echo(f"Wrote {path}")
+    typer.echo("\nNext:")
+    for command in started.commands:
+        typer.echo(f"  {command}")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(new)
