@@ -1,0 +1,244 @@
+"""Any rule as a scikit-learn classifier."""
+
+import copy
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from aggbench.arrays import Array, blocks
+from aggbench.errors import InputError, NotApplicable
+from aggbench.kit.targets import rule_choices
+from aggbench.pool.combiners import Vote
+from aggbench.pool.pool import Pool
+from aggbench.scoring.scores import scores_of
+
+_WITNESS_ROWS = 50
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """What rebuilds the pool and the combiner of a fitted ensemble."""
+
+    rule: str | Callable[..., Any]
+    params: dict[str, Any]
+    X: Array
+    y: Array
+    validation: tuple[Array, Array] | None
+    seed: int
+
+
+class AggregatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """A forest or bagging classifier whose members' votes are combined by a rule.
+
+    Parameters
+    ----------
+    estimator : RandomForestClassifier, ExtraTreesClassifier or BaggingClassifier, optional
+        `fit` trains a clone of it. The default is `RandomForestClassifier()`.
+    rule : str or callable
+        An installed rule's name or label, or a rule function.
+    rule_params : dict, optional
+        The rule's parameters.
+    validation : float, optional
+        The share of each class's rows to keep from the trees, as the pool's validation rows.
+    random_state : int or RandomState, optional
+        Seeds `pool.rng`, the validation rows, and an `estimator` with no seed of its own.
+        The default is the estimator's seed.
+
+    Attributes
+    ----------
+    estimator_, pool_, combiner_ : the fitted ensemble, its `Pool`, and what the rule returned.
+    classes_, n_features_in_, feature_names_in_ : as usual in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        rule: str | Callable[..., Any] = "majority",
+        rule_params: Mapping[str, Any] | None = None,
+        *,
+        validation: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.rule = rule
+        self.rule_params = rule_params
+        self.validation = validation
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train the ensemble, and call the rule on its pool."""
+        if not isinstance(self.rule_params, Mapping | None):
+            raise InputError(f"rule_params must be a dict, not {self.rule_params!r}")
+        params = copy.deepcopy(dict(self.rule_params or {}))
+        _rule_function(self.rule, params)  # a misspelt name should not wait for the training
+        ensemble = clone(self._ensemble())
+        if not hasattr(type(ensemble), "estimators_samples_"):
+            raise InputError(
+                "estimator must be a RandomForestClassifier, ExtraTreesClassifier or "
+                f"BaggingClassifier, not a {type(ensemble).__name__}"
+            )
+        # A failed fit must not leave the last one's combiner behind.
+        vars(self).pop("combiner_", None)
+        rows, labels = validate_data(
+            self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2
+        )
+        check_classification_targets(labels)
+        seed = _integer(ensemble.random_state if self.random_state is None else self.random_state)
+        if ensemble.random_state is None:
+            ensemble.set_params(random_state=seed)
+        aside = _set_aside(labels, self.validation, seed)
+        validation = (rows[aside], labels[aside]) if aside.any() else None
+        self._recipe = _Recipe(self.rule, params, rows[~aside], labels[~aside], validation, seed)
+        self.estimator_ = ensemble.fit(self._recipe.X, self._recipe.y)
+        self.classes_ = self.estimator_.classes_
+        self._witness = self._combine()
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """(m, K) The rule's scores, scaled to sum to 1, in the order of `classes_`."""
+        check_is_fitted(self)
+        rows = validate_data(
+            self, X, reset=False, ensure_all_finite="allow-nan", dtype=self.pool_.X.dtype
+        )
+        parts = blocks(len(rows), self.pool_.n_trees * self.pool_.n_classes)
+        return np.concatenate([scores_of(self.combiner_, self.pool_.query(rows[p])) for p in parts])
+
+    def predict(self, X: ArrayLike) -> Array:
+        """(m) The class with the highest score; of tied classes, the first."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def permutation_importance(self, n_repeats: int = 5) -> Array:
+        """(d) Winham's weighted importance, for a rule that returns a `Vote`.
+
+        The sum over trees of w_t times the rise in tree t's out-of-bag error when the feature is
+        shuffled among those rows, with weights that sum to 1, averaged over `n_repeats` shuffles.
+        With a weight per tree and class, a row's error takes the weight of its true class.
+        """
+        check_is_fitted(self)
+        if not isinstance(n_repeats, Integral) or n_repeats < 1:
+            raise InputError(f"n_repeats must be a whole number from 1, not {n_repeats!r}")
+        if not isinstance(self.combiner_, Vote):
+            raise NotApplicable("the rule returns no Vote, so its trees have no weights")
+        pool = self.pool_
+        weights = self.combiner_.weights.reshape(pool.n_trees, -1) * np.ones(pool.n_classes)
+        weights[~pool.oob.any(axis=1)] = 0
+        if not weights.any():
+            raise NotApplicable("no tree has both a weight and an out-of-bag row")
+        weights /= weights.mean(axis=1).sum()
+        every = [np.arange(self.n_features_in_)] * pool.n_trees
+        features = getattr(self.estimator_, "estimators_features_", every)
+        rng = np.random.default_rng(self._recipe.seed)
+        importance = np.zeros(self.n_features_in_)
+        for t in np.flatnonzero(weights.any(axis=1)):
+            X, y = pool.X[pool.oob[t]], pool.y[pool.oob[t]]
+            member = self.estimator_.estimators_[t]
+            for _ in range(n_repeats):
+                rise = _rise_in_error(member, features[t], X, y, rng.permutation(len(y)))
+                importance += rise @ weights[t, y] / len(y)
+        return importance / n_repeats
+
+    @property
+    def feature_importances_(self) -> Array:
+        """(d) `permutation_importance()`, computed anew at each use."""
+        try:
+            return self.permutation_importance()
+        except NotApplicable as reason:
+            raise AttributeError(f"there are no feature_importances_: {reason}") from None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "combiner_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = get_tags(self._ensemble()).input_tags.allow_nan
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A combiner may be a closure, which pickle refuses.
+        state = dict(super().__getstate__())
+        state.pop("pool_", None)
+        if state.pop("combiner_", None) is None:
+            state.pop("_witness", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_witness" in state and not np.allclose(self._combine(), self._witness, atol=1e-6):
+            warnings.warn(
+                "the rule gives other scores than when this classifier was fitted: "
+                "it has changed, or is not deterministic",
+                stacklevel=2,
+            )
+
+    def _ensemble(self) -> Any:
+        return RandomForestClassifier() if self.estimator is None else self.estimator
+
+    def _combine(self) -> Array:
+        """Make the pool and the combiner, and return the scores of a few training rows."""
+        recipe = self._recipe
+        pool = Pool.from_sklearn(
+            self.estimator_, recipe.X, recipe.y, recipe.seed, validation=recipe.validation
+        )
+        try:
+            combiner = _rule_function(recipe.rule, recipe.params)(pool)
+            scores = scores_of(combiner, pool.train[:_WITNESS_ROWS])
+        except NotApplicable as reason:
+            name = getattr(recipe.rule, "__name__", recipe.rule)
+            cause = str(reason).replace("--validation ", "validation=")
+            raise InputError(f"rule {name!r} is not applicable: {cause}") from None
+        self.pool_, self.combiner_ = pool, combiner
+        return scores
+
+
+def _rule_function(rule: str | Callable[..., Any], params: dict[str, Any]) -> Callable[..., Any]:
+    first, *others = rule_choices(rule, params)
+    if others:
+        raise InputError(f"{rule!r} is a sweep; give GridSearchCV one label for each value")
+    return first.function
+
+
+def _integer(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _set_aside(y: Array, share: float | None, seed: int) -> Array:
+    """(n) Which rows are validation rows. Every class keeps at least one row for the trees."""
+    aside = np.zeros(len(y), dtype=bool)
+    if not share:
+        return aside
+    if not isinstance(share, Real) or not 0 < share < 1:
+        raise InputError(f"validation must be a share between 0 and 1, such as 0.2, not {share!r}")
+    rng = np.random.default_rng(seed)
+    for label in np.unique(y):
+        rows = rng.permutation(np.flatnonzero(y == label))
+        aside[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+    if not aside.any():
+        raise InputError(f"validation={share} sets none of these {len(y)} rows aside")
+    return aside
+
+
+def _rise_in_error(member: Any, features: Array, X: Array, y: Array, order: Array) -> Array:
+    """(d, n) For each feature put in this order: 1 where a row turns wrong, -1 where right."""
+    wrong = member.predict(X[:, features]) != y
+    rise = np.zeros(X.shape[::-1])
+    used = np.unique(features)
+    for block in blocks(len(used), X.size):
+        columns = used[block]
+        shuffled = np.repeat(X[None], len(columns), axis=0)  # (columns, n, d)
+        shuffled[np.arange(len(columns)), :, columns] = X[order][:, columns].T
+        said = member.predict(shuffled.reshape(-1, X.shape[1])[:, features])
+        rise[columns] = (said.reshape(len(columns), -1) != y).astype(float) - wrong
+    return rise
