@@ -1,0 +1,54 @@
+"""Global refinement of the leaves."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+import aggbench
+
+from ._paths import mean_of_leaves, memberships
+from ._weights import Array, Positive
+
+_TOLERANCE = 3e-4  # of the residual, relative to the targets
+
+
+@aggbench.rule
+def leaf_refinement(pool: aggbench.Pool, penalty: Positive = 0.3) -> aggbench.Combiner:
+    """Refit the values of all leaves together, so that the trees complement each other.
+
+    Formula: f(x) = π + the trees' mean of β at x's leaf, where π is the class shares and β
+    minimises Σ_i |onehot(y_i) − f(x_i)|² + penalty × Σ |β|² / T over all training rows. The scores
+    are the positive part of f.
+
+    Paper: Ren et al. 2015.
+
+    Needs: tree nodes.
+
+    Choices: squared loss where the paper has a hinge, so that the scores are near probabilities,
+    and none of its pruning. The penalty is not tuned, since no training row is unseen by the
+    refitted leaves.
+    """
+    n_nodes = len(pool.nodes)
+    aggbench.require_memory(
+        24 * n_nodes * pool.n_classes + 32 * pool.n_trees * len(pool.y), "the refitted leaves"
+    )
+    rows = memberships(pool.leaves, n_nodes)
+    truth = np.eye(pool.n_classes)[pool.y]
+    prior = truth.mean(axis=0)
+
+    def leaf_values(dual: Array) -> Array:
+        return rows.T @ (pool.n_trees * dual)
+
+    dual = _solve(lambda each: rows @ leaf_values(each) + penalty * each, truth - prior)
+    refitted = mean_of_leaves(leaf_values(dual))
+    return lambda query: (prior + refitted(query)).clip(min=0)
+
+
+def _solve(times: Callable[[Array], Array], targets: Array) -> Array:
+    """Conjugate gradients, for all columns at once."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    operator = LinearOperator(
+        (targets.size, targets.size), lambda v: times(v.reshape(targets.shape)), dtype=np.float64
+    )
+    return cg(operator, targets.ravel(), rtol=_TOLERANCE)[0].reshape(targets.shape)

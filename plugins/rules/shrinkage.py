@@ -1,0 +1,38 @@
+"""Hierarchical shrinkage."""
+
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Lt
+
+import aggbench
+
+from ._paths import mean_of_leaves, memberships, node_sizes, shrunk
+from ._rows import held_out
+
+STRENGTHS = (0.0, 3.0, 10.0, 30.0, 100.0)
+
+
+@aggbench.rule
+def shrinkage(
+    pool: aggbench.Pool, strength: Annotated[float, Ge(0), Lt(float("inf"))] | None = None
+) -> aggbench.Combiner:
+    """Shrink each leaf toward its ancestors, the more so the fewer rows they hold.
+
+    Formula: along the path v_0..v_L, a tree says p(v_0) + Σ_l (p(v_l) − p(v_{l−1})) /
+    (1 + λ / N(v_{l−1})), where N is a node's bootstrap count. The scores are the trees' mean.
+
+    Paper: Agarwal et al. 2022.
+
+    Needs: tree nodes, OOB rows.
+
+    Choices: unless `strength` sets λ, it is the first of 0, 3, 10, 30 and 100 with the forest's
+    lowest OOB Brier score; the paper cross-validates. λ = 0 gives `soft`.
+    """
+    sizes = node_sizes(pool)
+    if strength is None:
+        held = held_out(pool)
+        oob, truth = memberships(held.query.leaves, len(sizes), held.unseen), held.truth().T
+        brier = [np.mean((oob @ shrunk(pool, sizes, each) - truth) ** 2) for each in STRENGTHS]
+        strength = STRENGTHS[np.round(brier, 12).argmin()]
+    return mean_of_leaves(shrunk(pool, sizes, strength))

@@ -1,0 +1,45 @@
+"""Temperature scaling."""
+
+import numpy as np
+
+import aggbench
+
+from ._rows import held_out, probabilities
+from ._weights import Array, Positive, log_prior, softmax
+
+_POWERS = (0.1, 10.0)  # the range of 1/τ
+
+
+@aggbench.rule
+def temperature(pool: aggbench.Pool, epsilon: Positive = 0.01) -> aggbench.Combiner:
+    """Sharpen or flatten the forest's probabilities. The labels stay those of `soft`.
+
+    Formula: class k scores in proportion to (mean_t p_t(k|x) + ε)^(1/τ), with τ minimising the
+    forest's OOB log loss.
+
+    Paper: Guo et al. 2017, for neural networks.
+
+    Needs: probabilities, OOB rows.
+
+    Choices: τ lies between 0.1 and 10. A class with no training row scores 0.
+    """
+    held = held_out(pool)
+    mean = np.empty((len(held.y), pool.n_classes))
+    for rows, proba in probabilities(held.query):
+        unseen = held.unseen[:, rows]
+        mean[rows] = np.einsum("tm,tmk->mk", unseen / unseen.sum(axis=0), proba)
+    barred = np.where(np.isinf(log_prior(pool)), -np.inf, 0)
+    power = _best_power(np.log(mean + epsilon), barred, held.y)
+    soft = aggbench.Vote(np.full(pool.n_trees, 1 / pool.n_trees), soft=True)
+    return lambda query: softmax(power * np.log(soft(query) + epsilon) + barred)
+
+
+def _best_power(logs: Array, barred: Array, y: Array) -> float:
+    """The log loss is convex in the power, so bisect on the sign of its slope."""
+    gaps = logs - logs[np.arange(len(y)), y, None]
+    low, high = _POWERS
+    for _ in range(24):
+        power = (low * high) ** 0.5
+        rising = np.vdot(softmax(power * logs + barred), gaps) > 0
+        low, high = (low, power) if rising else (power, high)
+    return power
