@@ -1,0 +1,96 @@
+"""Experiment II of Xu et al. 2022: what the paper prints, and the same numbers from a run."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+FOREST = "soft"
+METRICS = {"accuracy": "Accuracy", "auc": "AUC"}
+MODELS = {"single-tree": "DT", FOREST: "RF", "oobwrf": "OOBWRF", "tlwrf": "TLWRF"}
+PROTOCOL = {"holdout": 0.3, "stratify": False, "seed": 0, "trees": 100, "ties": "first"}
+SAME = 1e-7  # in points: the 1e-9 under which the general report calls a difference zero
+
+# From the paper's text about its Table VI, in percent and in datasets out of ten.
+PUBLISHED_MEAN = {
+    "accuracy": {"single-tree": 74.93, FOREST: 79.98, "oobwrf": 77.83, "tlwrf": 81.42},
+    "auc": {"single-tree": 72.94, FOREST: 85.78, "oobwrf": 84.27, "tlwrf": 86.98},
+}
+PUBLISHED_BEST = {
+    "accuracy": {"single-tree": 0, FOREST: 1, "oobwrf": 3, "tlwrf": 9},
+    "auc": {"single-tree": 0, FOREST: 4, "oobwrf": 1, "tlwrf": 6},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Scores in percent. Rows are (dataset, repeat, fold), and columns (metric, rule)."""
+
+    table: pd.DataFrame
+    left_out: list[str]  # datasets on which some score is missing
+
+    @property
+    def first_split(self) -> pd.DataFrame:
+        """One row per dataset, with the paper's four models."""
+        first = self.table.groupby("dataset", sort=False).head(1).droplevel(["repeat", "fold"])
+        return first[[(m, rule) for m in METRICS for rule in MODELS if (m, rule) in first]]
+
+    @property
+    def by_split(self) -> pd.DataFrame:
+        """The mean over datasets: what a paper that took only this split would print."""
+        return self.table.groupby(["repeat", "fold"]).mean()
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """One rule's gain over the forest on each split, beside the published gain."""
+
+    metric: str
+    rule: str
+    gains: pd.Series
+    published: float
+
+    @property
+    def reaching(self) -> int:
+        """The splits that go as far from zero as the published gain, in its direction."""
+        sign = 1 if self.published > 0 else -1
+        return int((sign * (self.gains - self.published) > -SAME).sum())
+
+    @property
+    def sds_away(self) -> float | None:
+        sd = self.gains.std()
+        return (self.published - self.gains.mean()) / sd if sd > SAME else None
+
+
+def model_of(rule: str) -> str:
+    """The paper's model that a rule is a reading of."""
+    return rule.partition(":")[0]
+
+
+def published_gain(metric: str, rule: str) -> float:
+    return round(PUBLISHED_MEAN[metric][model_of(rule)] - PUBLISHED_MEAN[metric][FOREST], 2)
+
+
+def points_of(scores: pd.DataFrame, datasets: list[str], rules: list[str]) -> Points:
+    wide = scores.astype({"dataset": str, "metric": str, "rule": str}).pivot(
+        index=["dataset", "repeat", "fold"], columns=["metric", "rule"], values="value"
+    )
+    wanted = [(m, rule) for m in METRICS for rule in rules if model_of(rule) in MODELS]
+    wide = wide[[column for column in wanted if column in wide]]
+    complete = wide.notna().all(axis=1).groupby("dataset").sum()
+    splits = len(wide.index.droplevel("dataset").unique())
+    kept = [name for name in datasets if complete.get(name) == splits]
+    return Points(wide.loc[kept] * 100, [name for name in datasets if name not in kept])
+
+
+def is_best(table: pd.DataFrame) -> pd.DataFrame:
+    """Where a cell is the highest of its row and metric. As in the paper, ties all count."""
+    return table > table.T.groupby(level=0).transform("max").T - SAME
+
+
+def spreads(points: Points) -> list[Spread]:
+    means = points.by_split
+    return [
+        Spread(m, rule, means[m, rule] - means[m, FOREST], published_gain(m, rule))
+        for m, rule in means.columns
+        if rule != FOREST and (m, FOREST) in means
+    ]
