@@ -30,9 +30,10 @@ class NoiseFloor:
     sd_by_dataset: dict[str, float]
 
     @property
-    def reach(self) -> float:
-        """Half the width of the band that holds 95% of the means."""
-        return _NORMAL_95 * self.sd
+    def reaches(self) -> dict[str | None, float]:
+        """Half the width of the band that holds 95% of the means: by dataset, None the suite."""
+        spreads = [(None, self.sd), *self.sd_by_dataset.items()]
+        return {key: _NORMAL_95 * sd for key, sd in spreads}
 
 
 @dataclass(frozen=True)
@@ -49,30 +50,6 @@ class SizedGain:
     gain: float
     reach: float | None  # Half the width of the 95% interval over datasets.
     dataset: str | None
-
-
-@dataclass(frozen=True)
-class Changes:
-    """The test predictions that a rule changed. A row shared among tied classes counts in part."""
-
-    rows: int = 0
-    ties_fixed: float = 0.0
-    ties_broken: float = 0.0
-    overruled_fixed: float = 0.0
-    overruled_broken: float = 0.0
-
-    def __add__(self, other: "Changes") -> "Changes":
-        return Changes(*(vars(self)[name] + vars(other)[name] for name in vars(self)))
-
-
-def changes(rule: Predicted, baseline: Predicted) -> Changes:
-    """On the splits that both rules have."""
-    ours, theirs = np.isin(rule.split, baseline.split), np.isin(baseline.split, rule.split)
-    gains = rule.credit[ours] - baseline.credit[theirs]
-    tied = baseline.top[theirs].sum(axis=1) > 1
-    fixed, broken = gains.clip(min=0), (-gains).clip(min=0)
-    parts = (fixed[tied], broken[tied], fixed[~tied], broken[~tied])
-    return Changes(len(gains), *(float(part.sum()) for part in parts))
 
 
 def _no_rows(dataset: str) -> Mapping[str, Predicted]:

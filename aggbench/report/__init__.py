@@ -1,10 +1,63 @@
 """From a run and a comparison to pages, figures and tables."""
 
+import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
+
+from aggbench.comparison import Comparison
+from aggbench.report.document import Block, Document, Figure, Section, Table, strong
+from aggbench.report.exports import table_as_csv, table_as_latex
+from aggbench.report.html import as_html
+from aggbench.report.markdown import as_markdown
+from aggbench.report.sections import controls, curves, datasets, gaps, methods, pairs, verdicts
+from aggbench.report.subject import LEAK_MARK, Subject
+
+if TYPE_CHECKING:
+    from aggbench.runfolder.reading import Run
+
+__all__ = ["write_report"]
+
+_SECTIONS = {
+    "Verdicts": verdicts.blocks,
+    "Every pair": pairs.blocks,
+    "Dataset by dataset": datasets.blocks,
+    "Curves": curves.blocks,
+    "Controls": controls.blocks,
+    "Warnings and gaps": gaps.blocks,
+    "Methods": methods.blocks,
+}
 
 
-def write_report(run: Any, comparison: Any, folder: Path) -> None:
-    """Write the verdict table as report.html and report.md."""
-    (folder / "report.html").write_text(comparison.table.to_html(index=False), "utf-8")
-    (folder / "report.md").write_text(comparison.table.to_markdown(index=False), "utf-8")
+def write_report(
+    run: "Run | None", comparison: Comparison, folder: Path, command: str = ""
+) -> None:
+    """Write report.html, report.md, figures/ and tables/.
+
+    For a bare table of scores `run` is None, and `command` is what compared it.
+    """
+    document = _document(Subject(run, comparison, command))
+    files: dict[str, str | bytes] = {
+        "report.html": as_html(document),
+        "report.md": as_markdown(document),
+    }
+    for block in document.blocks:
+        if isinstance(block, Figure):
+            files[f"figures/{block.file}.svg"] = block.drawing.svg
+            files[f"figures/{block.file}.pdf"] = block.drawing.pdf
+        elif isinstance(block, Table):
+            files[f"tables/{block.file}.tex"] = table_as_latex(block)
+            files[f"tables/{block.file}.csv"] = table_as_csv(block)
+    for file, content in files.items():
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _document(subject: Subject) -> Document:
+    def marked(block: Block) -> Block:
+        """A table travels without the page, so it carries the mark of a leak itself."""
+        if subject.comparison.leak and isinstance(block, Table):
+            return dataclasses.replace(block, caption=f"{strong(LEAK_MARK)} {block.caption}")
+        return block
+
+    sections = (Section(title, [*map(marked, of(subject))]) for title, of in _SECTIONS.items())
+    return Document(*verdicts.titles(subject), [each for each in sections if each.blocks])

@@ -1,0 +1,147 @@
+"""What one dataset's predictions show: curves, AUC by class, and the rows that a rule changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aggbench.arrays import Array
+from aggbench.comparison.result import Comparison
+from aggbench.comparison.rows import Predicted
+
+# Close together near zero, where a good rule's curve does all its rising.
+FALSE_POSITIVE_RATES = np.linspace(0, 1, 61) ** 2
+THRESHOLDS = np.linspace(0.01, 0.99, 50)
+CALIBRATION_BINS = 10
+Curve = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The test predictions that a rule changed. A row shared among tied classes counts in part."""
+
+    rows: int = 0
+    ties_fixed: float = 0.0
+    ties_broken: float = 0.0
+    overruled_fixed: float = 0.0
+    overruled_broken: float = 0.0
+
+    def __add__(self, other: "Changes") -> "Changes":
+        return Changes(*(vars(self)[name] + vars(other)[name] for name in vars(self)))
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """One rule's curves, from the test rows of all splits together."""
+
+    by_class: dict[int, Array]  # True-positive rates at FALSE_POSITIVE_RATES.
+    micro: Array
+    macro: Array
+    calibration: Curve
+    net_benefit: Array  # At THRESHOLDS, as a share of the prevalence.
+
+
+@dataclass(frozen=True, eq=False)
+class Details:
+    dataset: str
+    labels: Sequence[str]
+    event: int  # The class that the decision curve is about: the rarest.
+    prevalence: float
+    curves: dict[str, Curves]
+    areas: dict[str, Array]  # (K) Each class's AUC, the mean over the splits that have one.
+    changes: dict[str, Changes]
+
+
+def details_of(
+    comparison: Comparison, dataset: str, labels: Sequence[str], drawn: Sequence[str]
+) -> Details | None:
+    """Rules that lack a split are left out, as they are from the verdicts."""
+    predicted = comparison.predictions(dataset)
+    most = max((len(each.y) for each in predicted.values()), default=0)
+    complete = {rule: each for rule, each in predicted.items() if len(each.y) == most}
+    if not complete:
+        return None
+    sizes = np.bincount(next(iter(complete.values())).y, minlength=len(labels))
+    # Of equally rare classes the last is taken, so that it is 1 among 0 and 1.
+    event = int(min(np.flatnonzero(sizes)[::-1], key=lambda k: sizes[k]))
+    baseline = complete.get(comparison.baseline)
+    drawable = [rule for rule in drawn if rule in complete and np.count_nonzero(sizes) > 1]
+    return Details(
+        dataset,
+        labels,
+        event,
+        float(sizes[event] / most),
+        {rule: _curves(complete[rule], event) for rule in drawable},
+        {rule: class_areas(each) for rule, each in complete.items()},
+        {rule: changes(each, baseline) for rule, each in complete.items() if baseline},
+    )
+
+
+def changes(rule: Predicted, baseline: Predicted) -> Changes:
+    gains = rule.credit - baseline.credit
+    tied = baseline.top.sum(axis=1) > 1
+    fixed, broken = gains.clip(min=0), (-gains).clip(min=0)
+    parts = (fixed[tied], broken[tied], fixed[~tied], broken[~tied])
+    return Changes(len(gains), *(float(part.sum()) for part in parts))
+
+
+def class_areas(rule: Predicted) -> Array:
+    """(K) NaN for a class that no split has beside another."""
+    # Scores lie in 0..1, so this orders the rows by split, and one sort serves all splits.
+    offsets = 2.0 * rule.split
+    n_splits = int(rule.split.max()) + 1
+    areas = np.full(rule.scores.shape[1], np.nan)
+    for k in np.unique(rule.y):
+        keys, positive = rule.scores[:, k] + offsets, rule.y == k
+        others, split = np.sort(keys[~positive]), rule.split[positive]
+        under = sum(others.searchsorted(keys[positive], side) for side in ("left", "right")) / 2
+        negatives = np.bincount(rule.split[~positive], minlength=n_splits)
+        under -= (negatives.cumsum() - negatives)[split]
+        pairs = np.bincount(split, minlength=n_splits) * negatives
+        if pairs.any():
+            areas[k] = np.mean(np.bincount(split, under, n_splits)[pairs > 0] / pairs[pairs > 0])
+    return areas
+
+
+def roc(scores: Array, positive: Array) -> Array:
+    """The true-positive rate at each of FALSE_POSITIVE_RATES."""
+    cuts = np.unique(scores)[::-1]
+    fpr, tpr = (
+        np.r_[0, _at_least(scores[side], cuts) / side.sum()] for side in (~positive, positive)
+    )
+    return np.interp(FALSE_POSITIVE_RATES, fpr, tpr)
+
+
+def net_benefit(scores: Array, positive: Array) -> Array:
+    """Vickers and Elkin's net benefit at each of THRESHOLDS, over the prevalence."""
+    cuts = THRESHOLDS.round(12)
+    true, false = (_at_least(scores[side], cuts) for side in (positive, ~positive))
+    return (true - false * cuts / (1 - cuts)) / positive.sum()
+
+
+def calibration(rule: Predicted, event: int) -> Curve:
+    """With two classes, of the event's probability; with more, of the top class's, as ECE is."""
+    if rule.scores.shape[1] == 2:
+        said, happened = rule.scores[:, event], (rule.y == event).astype(float)
+    else:
+        said, happened = rule.scores.max(axis=1), rule.credit
+    bins = np.ceil(said * CALIBRATION_BINS - 1e-9).astype(int).clip(min=1)
+    rows = np.bincount(bins)
+    x, y = (np.bincount(bins, values)[rows > 0] / rows[rows > 0] for values in (said, happened))
+    return x, y
+
+
+def _at_least(values: Array, cuts: Array) -> Array:
+    return len(values) - np.sort(values).searchsorted(cuts)
+
+
+def _curves(rule: Predicted, event: int) -> Curves:
+    truth = rule.y[:, None] == np.arange(rule.scores.shape[1])
+    by_class = {int(k): roc(rule.scores[:, k], truth[:, k]) for k in np.unique(rule.y)}
+    return Curves(
+        by_class,
+        micro=roc(rule.scores.ravel(), truth.ravel()),
+        macro=np.mean(list(by_class.values()), axis=0),
+        calibration=calibration(rule, event),
+        net_benefit=net_benefit(rule.scores[:, event], truth[:, event]),
+    )

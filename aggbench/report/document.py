@@ -1,0 +1,127 @@
+"""A report as plain blocks, which HTML, Markdown, LaTeX and CSV each render in their own way.
+
+Text is never markup. Its only styles are set by control characters, which `name` and `printable`
+take out of whatever a user wrote.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from aggbench.comparison.wording import listed, printable
+
+_STYLED = re.compile("([\x01\x02])([^\x01\x02\x03]*)\x03")
+_STYLES = {"\x01": "name", "\x02": "strong"}
+
+
+def name(text: object) -> str:
+    """The name of a rule, a dataset or a flag."""
+    return f"\x01{printable(str(text))}\x03"
+
+
+def names(texts: Sequence[str], most: int = 200) -> str:
+    return listed([name(text) for text in texts], most)
+
+
+def strong(text: str) -> str:
+    return f"\x02{printable(text)}\x03"
+
+
+def spans(text: str) -> Iterator[tuple[str, str]]:
+    """Each piece of a text, after its style: "", "name" or "strong"."""
+    end = 0
+    for found in _STYLED.finditer(text):
+        yield "", printable(text[end : found.start()])
+        yield _STYLES[found[1]], found[2]
+        end = found.end()
+    yield "", printable(text[end:])
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    lead: bool = False
+
+
+@dataclass(frozen=True)
+class Subheading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Alert:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+    folded: str = ""  # The label under which a long list is put away.
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    texts: Sequence[str]
+    fields: dict[str, Sequence[Any]]  # What the CSV file has for it. The first is the sort key.
+    numeric: bool = False
+    tones: Sequence[str] = field(default=())  # Each cell's verdict, or "best".
+
+    def tone(self, row: int) -> str:
+        return self.tones[row] if self.tones else ""
+
+
+@dataclass(frozen=True)
+class Table:
+    file: str
+    caption: str
+    columns: Sequence[Column]
+    keys: int = 1  # The leading columns that name a row.
+    folded: str = ""
+    in_markdown: bool = True
+
+    @property
+    def rows(self) -> range:
+        return range(len(self.columns[0].texts))
+
+
+@dataclass(frozen=True)
+class Drawing:
+    svg: str
+    pdf: bytes
+    width: float  # In points.
+
+
+@dataclass(frozen=True)
+class Figure:
+    file: str
+    caption: str
+    drawing: Drawing
+    folded: str = ""
+    in_markdown: bool = True
+
+
+Block = Paragraph | Subheading | Alert | Bullets | Code | Table | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for section in self.sections for block in section.blocks]

@@ -1,0 +1,131 @@
+"""A table as booktabs LaTeX, and as CSV."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from aggbench.comparison.wording import as_csv
+from aggbench.report.document import Column, Table, spans
+
+_MOST_ROWS = 40  # More do not fit on a page.
+_MOST_CHARACTERS = 92  # Nor do more across it.
+_VERDICT_COLUMNS = 9  # A table with this few columns is read across, so it stays whole.
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
+    "sigma tau upsilon phi chi psi omega"
+)
+_SPELLED = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*"},  # After \\ they would be read as its options.
+    **{chr(0x3B1 + at): f"$\\{word}$" for at, word in enumerate(_GREEK.split())},
+    "ο": "o",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\textasciigrave{}",
+    "−": "$-$",
+    "–": "--",
+    "—": "---",
+    "’": "'",
+    "×": r"$\times$",
+    "±": r"$\pm$",
+    "▲": r"$\uparrow$",
+    "▼": r"$\downarrow$",
+}
+# The combining accents that pdfLaTeX sets in its default encoding, with their commands.
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
+
+
+def table_as_csv(table: Table) -> str:
+    fields = [item for column in table.columns for item in column.fields.items()]
+    frame = pd.DataFrame({at: pd.Series(v, dtype=object) for at, (_, v) in enumerate(fields)})
+    return as_csv(frame.set_axis([heading for heading, _ in fields], axis=1))
+
+
+def table_as_latex(table: Table) -> str:
+    """A float, or a longtable where a page is too short; several where it is too narrow."""
+    long = len(table.rows) > _MOST_ROWS
+    parts = list(_parts(table))
+    lines = [f"% Needs \\usepackage{{{'booktabs,longtable' if long else 'booktabs'}}}"]
+    for at, columns in enumerate(parts, start=1):
+        part = f" Part {at} of {len(parts)}." if len(parts) > 1 else ""
+        label = f"tab:{table.file}" + (f"-{at}" if at > 1 else "")
+        caption = f"\\caption{{{_styled(table.caption)}{part}}}\\label{{{label}}}"
+        layout = "{" + "".join("r" if column.numeric else "l" for column in columns) + "}"
+        head = [r"\toprule", _row([_escaped(column.heading) for column in columns]), r"\midrule"]
+        body = [_row([_cell(column, row) for column in columns]) for row in table.rows]
+        size = r"\footnotesize" if _width(columns) <= _MOST_CHARACTERS else r"\scriptsize"
+        size += r"\setlength{\tabcolsep}{4pt}"
+        if long:
+            lines += [r"\begingroup" + size, r"\begin{longtable}" + layout, caption + r"\\"]
+            lines += [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
+            lines += [*body, r"\end{longtable}", r"\endgroup"]
+        else:
+            lines += [r"\begin{table}[htbp]", r"\centering", caption, size]
+            lines += [r"\begin{tabular}" + layout, *head, *body, r"\bottomrule"]
+            lines += [r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _width(columns: Sequence[Column]) -> int:
+    return sum(2 + max(map(len, [column.heading, *column.texts])) for column in columns)
+
+
+def _parts(table: Table) -> Iterator[list[Column]]:
+    keys = list(table.columns[: table.keys])
+    part = keys
+    if len(table.columns) <= _VERDICT_COLUMNS and _width(table.columns) <= 1.25 * _MOST_CHARACTERS:
+        yield list(table.columns)
+        return
+    for column in table.columns[table.keys :]:
+        if len(part) > len(keys) and _width([*part, column]) > _MOST_CHARACTERS:
+            yield part
+            part = keys
+        part = [*part, column]
+    yield part
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def _cell(column: Column, row: int) -> str:
+    text = column.texts[row]
+    if column.numeric:
+        text = _escaped(re.sub(r"(?<!e)-", "−", text))
+        text = re.sub(r"e([+-])0*(\d+)", r"$\\times10^{\1\2}$", text)
+    else:
+        text = _escaped(text)
+    return f"\\textbf{{{text}}}" if column.tone(row) in ("better", "worse", "best") else text
+
+
+def _styled(text: str) -> str:
+    return "".join(
+        f"\\textbf{{{_escaped(piece)}}}" if style == "strong" else _escaped(piece)
+        for style, piece in spans(text)
+    )
+
+
+def _escaped(text: str) -> str:
+    # Braces keep two hyphens, or two apostrophes, from merging into one sign.
+    apart = re.split(r"(?<=-)(?=-)|(?<=')(?=')|(?<=,)(?=,)", unicodedata.normalize("NFC", text))
+    return "{}".join("".join(map(_character, piece)) for piece in apart)
+
+
+def _character(character: str) -> str:
+    if character in _SPELLED:
+        return _SPELLED[character]
+    if character.isascii() or character in "ßæÆøØłŁœŒ":
+        return character
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, so it gets the code point.
+    return f"{{\\ifdefined\\Umathchar {character}\\else U+{ord(character):04X}\\fi}}"

@@ -1,0 +1,1 @@
+"""Figures. Each is a function from results to a `Sheet`."""

@@ -1,0 +1,153 @@
+"""ROC, calibration and decision curves, and the gain against the size of the pool."""
+
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from aggbench.comparison.controls import SizedGain
+from aggbench.comparison.details import FALSE_POSITIVE_RATES, THRESHOLDS, Curves, Details
+from aggbench.comparison.wording import Units
+from aggbench.report.figures import sheet
+from aggbench.report.figures.panels import Axis, Panel, Style, panels, share_axis
+from aggbench.report.figures.sheet import Sheet
+
+_LINES: list[Style] = [
+    {"color": sheet.INK, "lw": 1.3},
+    {"color": sheet.BLUE, "lw": 1.0, "ls": (0, (4, 1.5))},
+    {"color": sheet.VERMILION, "lw": 1.0, "ls": (0, (1.2, 1.2))},
+    {"color": sheet.GREEN, "lw": 0.9, "ls": (0, (5, 1.5, 1, 1.5))},
+]
+_GUIDE: Style = {"color": sheet.FAINT, "lw": 0.6}
+_DIAGONAL = ("guide", [0, 1], [0, 1])
+_CLASS_COLOURS = (sheet.BLUE, sheet.ORANGE, sheet.GREEN, sheet.PURPLE, sheet.SKY, sheet.VERMILION)
+_CLASS_DASHES = ("-", (0, (5, 1)), (0, (2, 1)), (0, (5, 1, 1, 1)), (0, (8, 2)), (0, (1, 1)))
+_MOST_WITH_NAMES = 4  # Panels are then large enough for a legend of their own.
+_LOWEST_BENEFIT = -0.1
+_FPR, _TPR = share_axis("False-positive rate"), share_axis("True-positive rate")
+
+
+def _by_rule(
+    details: Sequence[Details],
+    rules: Sequence[str],
+    curve: Callable[[Curves], tuple[Any, Any]],
+    guides: Callable[[Details], list[Any]] = lambda _: [_DIAGONAL],
+    note: Callable[[Details], str] = lambda _: "",
+) -> list[Panel]:
+    def curves(d: Details) -> list[Any]:
+        return [(str(at), *curve(d.curves[r])) for at, r in enumerate(rules) if r in d.curves]
+
+    return [Panel(d.dataset, [*guides(d), *curves(d)], note(d)) for d in details]
+
+
+def _styles(rules: Sequence[str], **more: Any) -> tuple[dict[str, Style], dict[str, str]]:
+    styles = {str(at): {**style, **more} for at, style in enumerate(_LINES[: len(rules)])}
+    return {"guide": _GUIDE, **styles}, {str(at): rule for at, rule in enumerate(rules)}
+
+
+def _from_origin(rates: Any) -> tuple[Any, Any]:
+    return np.r_[0, FALSE_POSITIVE_RATES], np.r_[0, rates]
+
+
+def roc(details: Sequence[Details], rules: Sequence[str], average: str) -> Sheet:
+    shown = _by_rule(details, rules, lambda curves: _from_origin(getattr(curves, average)))
+    return panels(shown, _FPR, _TPR, *_styles(rules))
+
+
+def roc_by_class(details: Sequence[Details], rule: str) -> Sheet:
+    styles: dict[str, Style] = {"guide": _GUIDE, "class": {"color": sheet.SKY, "lw": 0.5}}
+    for k, (colour, dashes) in enumerate(zip(_CLASS_COLOURS, cycle(_CLASS_DASHES), strict=False)):
+        styles[str(k)] = {"color": colour, "lw": 0.9, "ls": dashes}
+    styles |= {"macro": _LINES[0], "micro": {"color": sheet.INK, "lw": 1.2, "ls": (0, (1, 1.2))}}
+    shown, legend = [], {"macro": "macro average", "micro": "micro average"}
+    for d in details:
+        own = d.curves[rule]
+        named = len(details) <= _MOST_WITH_NAMES and len(d.labels) <= len(_CLASS_COLOURS)
+        curves = [(str(k) if named else "class", rates) for k, rates in own.by_class.items()]
+        curves += [("macro", own.macro), ("micro", own.micro)]
+        drawn = [_DIAGONAL, *((key, *_from_origin(rates)) for key, rates in curves)]
+        shown.append(
+            Panel(d.dataset, drawn, legend={str(k): d.labels[k] for k in own.by_class if named})
+        )
+        legend |= {} if named else {"class": "one class against the rest"}
+    return panels(shown, _FPR, _TPR, styles, legend)
+
+
+def _event(d: Details) -> str:
+    return f"class {d.labels[d.event]}"
+
+
+def calibration(details: Sequence[Details], rules: Sequence[str]) -> Sheet:
+    shown = _by_rule(
+        details,
+        rules,
+        lambda curves: curves.calibration,
+        note=lambda d: _event(d) if len(d.labels) == 2 else "top class",
+    )
+    dots = {"marker": "o", "ms": 2, "mew": 0} if len(details) <= 9 else {}
+    x, y = share_axis("Predicted probability"), share_axis("Observed share")
+    return panels(shown, x, y, *_styles(rules, **dots))
+
+
+def _visible(benefit: Any) -> tuple[Any, Any]:
+    """A curve that ends where it leaves the panel, instead of running along its edge."""
+    fine = np.linspace(THRESHOLDS[0], THRESHOLDS[-1], 2 * len(THRESHOLDS) - 1)
+    values = np.interp(fine, THRESHOLDS, benefit)
+    inside = values >= _LOWEST_BENEFIT
+    near = inside | np.r_[False, inside[:-1]] | np.r_[inside[1:], False]
+    return fine, np.where(near, values, np.nan)
+
+
+def decision(details: Sequence[Details], rules: Sequence[str]) -> Sheet:
+    def guides(d: Details) -> list[Any]:
+        odds = (1 - d.prevalence) / d.prevalence
+        # The threshold at which acting on everyone falls out of the panel.
+        last = (1 - _LOWEST_BENEFIT) / (odds + 1 - _LOWEST_BENEFIT)
+        cuts = np.linspace(0, last, 12)
+        return [("guide", [0, 1], [0, 0]), ("all", cuts, 1 - odds * cuts / (1 - cuts))]
+
+    shown = _by_rule(details, rules, lambda curves: _visible(curves.net_benefit), guides, _event)
+    styles, legend = _styles(rules)
+    return panels(
+        shown,
+        share_axis("Threshold probability"),
+        share_axis("Net benefit / prevalence", _LOWEST_BENEFIT),
+        {"all": {"color": sheet.SOFT, "lw": 0.6, "ls": (0, (2, 2))}, **styles},
+        legend | {"all": "act on all", "guide": "act on none"},
+    )
+
+
+def pool_sizes(points: Sequence[SizedGain], rules: Sequence[str], units: Units) -> Sheet:
+    """A panel for each rule; or, where gains are by dataset, for each dataset with `rules`."""
+    by_dataset = points[0].dataset is not None
+    lines: dict[str, dict[str, list[SizedGain]]] = {}
+    for point in points:
+        if not by_dataset or point.rule in rules:
+            key = str(rules.index(point.rule)) if by_dataset else "0"
+            lines.setdefault(point.dataset or point.rule, {}).setdefault(key, []).append(point)
+    sizes = sorted({point.trees for point in points})
+    logs = np.log(sizes)
+    across = [logs[0] - 0.1 * np.ptp(logs) - 0.01, logs[-1] + 0.1 * np.ptp(logs) + 0.01]
+    shown, extent = [], [0.0]
+    for title, own in lines.items():
+        curves: list[Any] = [("guide", across, [0, 0])]
+        bands = []
+        for key, line in own.items():
+            x = np.log([point.trees for point in line])
+            gain, reach = np.array([(p.gain, p.reach or 0) for p in line]).T * units.factor
+            curves.append((key, x, gain))
+            bands.append((x, gain - reach, gain + reach))
+            extent += [*(gain - reach), *(gain + reach)]
+        shown.append(Panel(title, curves, bands=bands))
+    room = np.ptp(extent) * 0.05 or 1
+    low, high = min(extent) - room, max(extent) + room
+    labelled = sizes[:: -(-len(sizes) // 4)]
+    styles, legend = _styles(rules if by_dataset else ["gain"], marker="o", ms=2.5)
+    return panels(
+        shown,
+        Axis("Trees", *across, {float(np.log(size)): str(size) for size in labelled}),
+        Axis(f"Gain{units.suffix}", low, high, sheet.ticks(low, high, 4)),
+        styles | {"guide": {"color": sheet.SOFT, "lw": 0.5}},
+        legend if by_dataset else {},
+    )

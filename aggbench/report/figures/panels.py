@@ -1,0 +1,123 @@
+"""Small multiples: a panel of curves for each dataset or rule, all on the same axes."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from aggbench.arrays import Array
+from aggbench.report.figures.sheet import FAINT, PAGE, SOFT, Scale, Sheet, label, width_of
+
+_LEFT, _GAP, _LARGEST = 40, 14, 200
+Style = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: dict[float, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    title: str
+    curves: Sequence[tuple[str, ArrayLike, ArrayLike]]  # The style's key, x and y.
+    note: str = ""  # A line under the title.
+    bands: Sequence[tuple[Array, Array, Array]] = ()  # x, low and high.
+    legend: Mapping[str, str] = field(default_factory=dict)  # Its own, by the style's key.
+
+
+def share_axis(title: str, low: float = 0) -> Axis:
+    return Axis(title, low, 1, {0: "0", 0.5: "0.5", 1: "1"})
+
+
+def panels(
+    shown: Sequence[Panel], x: Axis, y: Axis, styles: Mapping[str, Style], legend: Mapping[str, str]
+) -> Sheet:
+    """`styles` are drawn in their order. `legend` has the words for those that need any."""
+    across = (
+        len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 if len(shown) <= 9 else 5
+    )
+    side = min(_LARGEST, (PAGE - _LEFT - 6 - _GAP * (across - 1)) // across)
+    size = 8 if across <= 3 else 7
+    titles = [_wrapped(label(panel.title), side + _GAP - 4, size) for panel in shown]
+    head = (size + 2) * (max(map(len, titles)) + any(panel.note for panel in shown)) + 8
+    sheet = Sheet(max(0.65 * PAGE, _LEFT + across * (side + _GAP) - _GAP + 6), 0)
+    left = _LEFT + (sheet.width - _LEFT - across * (side + _GAP) + _GAP - 6) / 2
+    top = _legend(sheet, styles, legend)
+    bottom = top + math.ceil(len(shown) / across) * (head + side)
+    sheet.height = bottom + 32
+
+    frames: list[tuple[ArrayLike, ArrayLike]] = []
+    curves = defaultdict(list)
+    for at, (panel, title) in enumerate(zip(shown, titles, strict=True)):
+        row, column = divmod(at, across)
+        x0, y0 = left + column * (side + _GAP), top + row * (head + side) + head
+        to_x, to_y = Scale(x.low, x.high, x0, x0 + side), Scale(y.low, y.high, y0 + side, y0)
+        frames.append((x0 + side * np.r_[0, 1, 1, 0, 0], y0 + side * np.r_[0, 0, 1, 1, 0]))
+        frames += [(to_x(value), [y0 + side, y0 + side + 2]) for value in x.ticks]
+        frames += [([x0 - 2, x0], to_y(value)) for value in y.ticks]
+        note = _wrapped(label(panel.note), side + _GAP - 4, size)
+        lines = [*title, *([note[0] + "…" * (len(note) > 1)] if panel.note else [])]
+        for up, line in enumerate(reversed(lines)):
+            faint = {"color": SOFT} if panel.note and up == 0 else {}
+            sheet.text(x0 + side / 2, y0 - 6 - up * (size + 2), line, "center", size=size, **faint)
+        for value, text in y.ticks.items() if column == 0 else ():
+            sheet.text(x0 - 4, to_y(value), text, "right", size=7)
+        for value, text in x.ticks.items() if at + across >= len(shown) else ():
+            sheet.text(to_x(value), y0 + side + 8, text, "center", size=7)
+        outlines = [
+            np.column_stack([to_x(np.r_[xs, xs[::-1]]), to_y(np.r_[low, high[::-1]])])
+            for xs, low, high in panel.bands
+        ]
+        sheet.areas(outlines, FAINT, alpha=0.6)
+        for key, xs, ys in panel.curves:
+            curves[key].append((to_x(xs), to_y(ys)))
+        _own_legend(sheet, panel, styles, x0 + side, y0 + side, side)
+    sheet.lines(frames, color=SOFT, lw=0.4)
+    for key, style in styles.items():
+        sheet.lines(curves[key], **style)
+    sheet.text(left + (across * (side + _GAP) - _GAP) / 2, bottom + 22, x.title, "center")
+    sheet.text(left - _LEFT + 7, (top + head + bottom) / 2, y.title, "center", rotation=90)
+    return sheet
+
+
+def _wrapped(text: str, width: float, size: float) -> list[str]:
+    lines = [""]
+    for word in re.findall(r"[^ :_-]{0,14}[ :_-]|[^ :_-]{1,14}", text):
+        if lines[-1] and width_of([lines[-1] + word], size) > width:
+            lines.append("")
+        lines[-1] += word
+    return [line.strip() for line in lines]
+
+
+def _legend(sheet: Sheet, styles: Mapping[str, Style], legend: Mapping[str, str]) -> float:
+    """Draw it at the top, and say where it ends."""
+    x, y = 10.0, 9.0
+    for key, words in legend.items():
+        width = width_of([label(words)]) + 36
+        if x > 10 and x + width > sheet.width:
+            x, y = 10, y + 12
+        sheet.width = max(sheet.width, x + width)
+        sheet.line([x, x + 9, x + 18], y, **styles[key], markevery=[1])
+        sheet.text(x + 22, y, label(words))
+        x += width
+    return y + 6 if legend else 0
+
+
+def _own_legend(
+    sheet: Sheet, panel: Panel, styles: Mapping[str, Style], x: float, y: float, side: float
+) -> None:
+    """In the bottom right corner, which a ROC curve leaves empty."""
+    most = int((side - 40) / 4.3)
+    for up, (key, words) in enumerate(reversed(list(panel.legend.items()))):
+        text = label(words) if len(words) <= most else label(words[: most - 1]) + "…"
+        sheet.line([x - 20, x - 5], y - 8 - 9 * up, **styles[key])
+        sheet.text(x - 24, y - 8 - 9 * up, text, "right", size=7)

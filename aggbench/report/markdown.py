@@ -1,0 +1,91 @@
+"""The report as Markdown, in GitHub's dialect."""
+
+import html
+import re
+
+from aggbench.report.document import (
+    Alert,
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Figure,
+    Paragraph,
+    Subheading,
+    Table,
+    spans,
+)
+
+_SPECIAL = re.compile(r"[\\`*_\[\]<>&|$~#]|:(?=[\w+-]+:)")  # The last would start an emoji.
+
+
+def as_markdown(document: Document) -> str:
+    parts = [f"# {_escaped(document.title)}", _styled(document.subtitle)]
+    for section in document.sections:
+        parts.append(f"## {section.title}")
+        for block in section.blocks:
+            if getattr(block, "in_markdown", True):
+                parts.append(_folded(getattr(block, "folded", ""), _block(block)))
+        if left := [b.file for b in section.blocks if isinstance(b, Figure | Table) and _long(b)]:
+            parts.append(f"Too large for this page, and in `report.html`: {', '.join(left)}.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _long(block: Figure | Table) -> bool:
+    return not block.in_markdown
+
+
+def _folded(label: str, text: str) -> str:
+    if not label:
+        return text
+    return f"<details><summary>{html.escape(label)}</summary>\n\n{text}\n\n</details>"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Paragraph(text):
+            return _styled(text)
+        case Subheading(text):
+            return f"### {_escaped(text)}"
+        case Alert(text):
+            return f"> [!CAUTION]\n> {_styled(text)}"
+        case Bullets(items):
+            return "\n".join(f"- {_styled(item)}" for item in items)
+        case Code(text):
+            fence = _fence(text, 3)
+            return f"{fence}\n{text}\n{fence}"
+        case Figure(file, caption):
+            return f"![{file}](figures/{file}.svg)\n\n{_styled(caption)}"
+        case Table(_, caption):
+            return f"{_styled(caption)}\n\n{_table(block)}"
+
+
+def _table(table: Table) -> str:
+    def cell(text: str, tone: str) -> str:
+        return f"**{_escaped(text)}**" if tone in ("better", "worse", "best") else _escaped(text)
+
+    lines = [
+        [_escaped(column.heading) for column in table.columns],
+        ["--:" if column.numeric else ":--" for column in table.columns],
+        *([cell(c.texts[row], c.tone(row)) for c in table.columns] for row in table.rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _escaped(text: str) -> str:
+    return _SPECIAL.sub(r"\\\g<0>", text)
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _styled(text: str) -> str:
+    pieces = []
+    for style, piece in spans(text):
+        if style == "name":
+            fence, pad = _fence(piece, 1), " " * ("`" in piece)
+            pieces.append(f"{fence}{pad}{piece}{pad}{fence}")
+        else:
+            pieces.append(f"**{_escaped(piece)}**" if style else _escaped(piece))
+    return "".join(pieces)

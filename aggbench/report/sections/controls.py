@@ -1,0 +1,213 @@
+"""The controls, which say where a gain came from."""
+
+from collections.abc import Iterator
+
+from aggbench.comparison.controls import Controls
+from aggbench.comparison.details import Changes
+from aggbench.comparison.wording import counted, number
+from aggbench.report import columns
+from aggbench.report.document import Block, Figure, Paragraph, Subheading, Table, name, names
+from aggbench.report.figures.curves import pool_sizes
+from aggbench.report.figures.forest import forest
+from aggbench.report.subject import MOST_OPEN_ROWS, Subject
+
+_POOL = {
+    "tree-accuracy": "Mean tree accuracy",
+    "strength": "Strength",
+    "error-correlation": "Error correlation",
+}
+_MOST_SIZE_PANELS_IN_MARKDOWN = 15
+
+
+def blocks(subject: Subject) -> Iterator[Block]:
+    controls = subject.controls
+    if controls is None or not subject.comparison.grid.complete.any():
+        return
+    if not subject.manifest["settings"].get("controls", True):
+        yield Paragraph(
+            f"This run was made with {name('--no-controls')}, which leaves out the placebo, the "
+            "noise floor and part of the anatomy."
+        )
+    for part in (_placebo, _noise, _all_rows, _anatomy, _pool, _sizes):
+        yield from part(subject, controls)
+
+
+def _placebo(subject: Subject, controls: Controls) -> Iterator[Block]:
+    comparison, units = subject.comparison, subject.units
+    place = {(pair.dataset, pair.rule): at for at, pair in enumerate(subject.ordered)}
+    placebos = sorted(
+        controls.placebos, key=lambda p: place.get((p.earned.dataset, p.earned.rule), -1)
+    )
+    if not placebos:
+        return
+    pairs = [each.earned for each in placebos]
+    keys = columns.naming(pairs)
+    text = (
+        "Each weighted rule is set against the mean of 20 shuffles of its own weights across the "
+        "trees. That difference is what judging the trees earned; unequal weights alone usually "
+        "cost a little."
+    )
+    if len(keys) == 1:
+        earners = [pair.rule for pair in pairs if pair.verdict == "better"]
+        text += (
+            f" Better than the placebo: {names(earners)}."
+            if earners
+            else " No rule is shown to beat its placebo."
+        )
+    yield Subheading("Placebo")
+    yield Paragraph(text)
+    if len(keys) == 1:
+        drawing = subject.draw(forest, pairs, units, f"Gain over the placebo{units.suffix}", {})
+        caption = f"Each rule against its own shuffled weights, in {name(comparison.metric)}."
+        yield Figure("placebo", caption, drawing)
+    yield Table(
+        "placebo",
+        f"A rule's gain in {name(comparison.metric)} over {name(comparison.baseline)} is the sum "
+        "of two parts: what its shuffled weights gain, and what it earned over them. The test is "
+        "of the earned part.",
+        [
+            *keys,
+            columns.gains(f"Shuffled{units.suffix}", (each.unequal for each in placebos), units),
+            *columns.of_pairs(pairs, units, "Earned"),
+        ],
+        len(keys),
+        folded="The placebo, as a table",
+        in_markdown=len(pairs) <= MOST_OPEN_ROWS,
+    )
+
+
+def _noise(subject: Subject, controls: Controls) -> Iterator[Block]:
+    floor, comparison, units = controls.noise_floor, subject.comparison, subject.units
+    if floor is None:
+        return
+    mean = f"the mean {name(comparison.metric)} of {name(floor.rule)}"
+    if comparison.per_dataset and len(floor.sd_by_dataset) > 1:
+        size = f"{mean} moves in each setting by the standard deviation in the table of pools below"
+    else:
+        size = (
+            f"{mean} has a standard deviation of {units.amount(floor.sd)}, so it stays within "
+            f"±{units.amount(floor.reaches[None])} 19 times in 20"
+        )
+    yield Subheading("Noise floor")
+    yield Paragraph(
+        f"When each pool's trees are drawn again with replacement, {size}. A gain of that size "
+        "is what another seed could bring. Resampling itself "
+        f"{'costs' if floor.cost >= 0 else 'gains'} {units.amount(floor.cost)}, which the band "
+        "leaves out."
+    )
+
+
+def _all_rows(subject: Subject, controls: Controls) -> Iterator[Block]:
+    pairs = controls.all_rows
+    if not pairs:
+        return
+    keys = columns.naming(pairs)
+    yield Subheading("Against a pool trained on all rows")
+    yield Paragraph(
+        "This run kept validation rows from the trees, for the rules to use. The baseline has no "
+        "use for them, so in practice its trees would be trained on them too. A rule is worth "
+        "the validation rows only if it beats that pool."
+    )
+    yield Table(
+        "all-rows",
+        f"Gain in {name(subject.comparison.metric)} over {name(pairs[0].baseline)}.",
+        [*keys, *columns.of_pairs(pairs, subject.units)],
+        len(keys),
+        folded="Rule by rule" if len(pairs) > MOST_OPEN_ROWS else "",
+    )
+
+
+def _anatomy(subject: Subject, controls: Controls) -> Iterator[Block]:
+    comparison = subject.comparison
+    rules = comparison.rules
+    totals: dict[str, Changes] = {}
+    for each in subject.details:
+        for rule, changes in each.changes.items():
+            totals[rule] = totals.get(rule, Changes()) + changes
+    yield Subheading("Anatomy")
+    if changed := [rule for rule in comparison.challengers if rule in totals]:
+        parts = {
+            "Ties fixed": "ties_fixed",
+            "Ties broken": "ties_broken",
+            "Overruled, fixed": "overruled_fixed",
+            "Overruled, broken": "overruled_broken",
+        }
+        yield Table(
+            "changes",
+            f"Test predictions that each rule fixed and broke, against {name(comparison.baseline)}"
+            ", summed over all splits and datasets: where the baseline's vote was tied, and where "
+            "the rule overruled a clear winner. A row shared among tied classes counts in part.",
+            [
+                columns.words("Rule", changed),
+                columns.counts("Predictions", (totals[rule].rows for rule in changed)),
+                *(
+                    columns.numbers(heading, (getattr(totals[r], part) for r in changed), 1)
+                    for heading, part in parts.items()
+                ),
+            ],
+        )
+    seconds = subject.seconds
+    shown = [columns.words("Rule", rules)]
+    caption = "Each rule's time to fit and to predict, over the whole run."
+    if trees := controls.by_rule("effective-trees"):
+        correlation = controls.by_rule("weight-accuracy-correlation")
+        shown.append(columns.numbers("Effective trees", map(trees.get, rules), 1))
+        shown.append(columns.numbers("Weight and accuracy", map(correlation.get, rules), 2))
+        caption = (
+            "The effective number of trees is 1 / (sum of squared shares of the weight). Next is "
+            "Spearman's correlation of a tree's weight with its accuracy on the test rows. Both "
+            "are means over datasets, for rules that have weights. The time is to fit and to "
+            "predict, over the whole run."
+        )
+    shown.append(columns.numbers("Seconds", map(seconds.get, rules), 2))
+    if "" in seconds:
+        caption += f" Training or loading the pools took {number(seconds[''], 1)} seconds."
+    yield Table("anatomy", caption, shown)
+
+
+def _pool(subject: Subject, controls: Controls) -> Iterator[Block]:
+    datasets, units = subject.comparison.datasets, subject.units
+    found = {heading: controls.by_dataset(control) for control, heading in _POOL.items()}
+    if not any(found.values()):
+        return
+    shown = [columns.numbers(heading, map(own.get, datasets), 3) for heading, own in found.items()]
+    if floor := controls.noise_floor:
+        spreads = map(floor.sd_by_dataset.get, datasets)
+        shown.append(columns.levels(f"Noise SD{units.suffix}", spreads, units))
+    yield Table(
+        "pools",
+        "The pools, on the test rows. Strength is Breiman's: the true class's share of the votes "
+        "less the largest other share. The error correlation is the mean over pairs of trees.",
+        [columns.words("Dataset", datasets), *shown],
+        folded=f"The pools of {counted(len(datasets), 'dataset')}" if len(datasets) > 4 else "",
+    )
+
+
+def _sizes(subject: Subject, controls: Controls) -> Iterator[Block]:
+    points, comparison, units = controls.pool_sizes, subject.comparison, subject.units
+    if not points:
+        return
+    caption = (
+        f"Gain in {name(comparison.metric)} over {name(comparison.baseline)} when both use only "
+        "the first trees of the same pools."
+    )
+    banded = any(point.reach is not None for point in points)
+    few = len({point.dataset or point.rule for point in points}) <= _MOST_SIZE_PANELS_IN_MARKDOWN
+    yield Subheading("Gain against the size of the pool")
+    yield Figure(
+        "pool-sizes",
+        caption + " The band is the 95% interval over datasets." * banded,
+        subject.draw(pool_sizes, points, subject.drawn[1:], units),
+        in_markdown=few,
+    )
+    points = tuple(sorted(points, key=lambda point: (point.dataset or "", point.rule, point.trees)))
+    keys = [columns.words("Rule", (point.rule for point in points))]
+    if points[0].dataset is not None:
+        keys.insert(0, columns.words("Dataset", (point.dataset or "" for point in points)))
+    shown = [
+        columns.counts("Trees", (point.trees for point in points)),
+        columns.counts("Datasets", (point.datasets for point in points)),
+        columns.gains(f"Gain{units.suffix}", (point.gain for point in points), units),
+        columns.levels("± (95%)", (point.reach for point in points), units),
+    ]
+    yield Table("pool-sizes", caption, [*keys, *shown], len(keys), "As a table", in_markdown=few)

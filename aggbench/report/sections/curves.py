@@ -1,0 +1,93 @@
+"""ROC, calibration and decision curves, and the AUC of each class."""
+
+from collections.abc import Iterator
+
+from aggbench.comparison.details import CALIBRATION_BINS
+from aggbench.report import columns
+from aggbench.report.document import Block, Figure, Paragraph, Table, name, names
+from aggbench.report.figures import curves
+from aggbench.report.subject import MOST_OPEN_ROWS, Subject
+
+_MOST_IN_MARKDOWN = 4  # Datasets. With more, the figures are too large to keep in a repository.
+_MOST_OPEN = 10
+_MOST_PANELS = 120
+
+
+def blocks(subject: Subject) -> Iterator[Block]:
+    drawable = [each for each in subject.details if each.curves]
+    if not drawable:
+        return
+    details = drawable[:_MOST_PANELS]
+    rules = [rule for rule in subject.drawn if any(rule in each.curves for each in details)]
+    text = f"The curves take the test rows of all splits together. They show {names(rules)}"
+    if len(rules) < len(subject.comparison.rules):
+        choice = "those in focus" if subject.comparison.focus else "those with the largest gains"
+        text += f": the baseline and {choice}. {name('aggbench report --focus RULE')} draws others"
+    if len(details) < len(drawable):
+        text += f". They are drawn for the first {_MOST_PANELS} datasets"
+    yield Paragraph(text + ".")
+
+    def figure(file: str, title: str, caption: str, *drawing: object) -> Figure:
+        folded = title if len(details) > _MOST_OPEN else ""
+        drawn = subject.draw(*drawing)  # type: ignore[arg-type]
+        return Figure(file, f"{title}. {caption}", drawn, folded, len(details) <= _MOST_IN_MARKDOWN)
+
+    yield figure(
+        "roc",
+        "ROC curves",
+        "The macro average: each class against the rest, and every class with equal weight.",
+        *(curves.roc, details, rules, "macro"),
+    )
+    rule = rules[min(1, len(rules) - 1)]
+    yield figure(
+        "roc-classes",
+        "ROC curves by class",
+        f"For {name(rule)}. The micro average pools every pair of a row and a class, so large "
+        "classes weigh more in it than in the macro average.",
+        *(curves.roc_by_class, [each for each in details if rule in each.curves], rule),
+    )
+    yield _areas(subject)
+    yield figure(
+        "calibration",
+        "Calibration curves",
+        f"In {CALIBRATION_BINS} bins of equal width: of the rarer class's probability where there "
+        "are two classes, and otherwise of the predicted class's. The diagonal is perfect; bins "
+        "with few rows are noisy.",
+        *(curves.calibration, details, rules),
+    )
+    yield figure(
+        "decision",
+        "Decision curves",
+        "The net benefit of acting on the rarest class whenever its probability reaches the "
+        "threshold, as a share of what a perfect classifier would earn. Higher is better.",
+        *(curves.decision, details, rules),
+    )
+
+
+def _areas(subject: Subject) -> Table:
+    comparison = subject.comparison
+    rows: list[tuple[str, str, list[float | None]]] = []
+    for each in subject.details:
+        # Of two classes, each has the other's AUC.
+        for k, label in enumerate(each.labels if len(each.labels) > 2 else ()):
+            areas = [float(each.areas[r][k]) if r in each.areas else None for r in comparison.rules]
+            rows.append((each.dataset, label, areas))
+        for metric, label in (("auc-micro", "(micro)"), ("auc", "(macro)")):
+            if grid := comparison.grids.get(metric):
+                means = grid.means[grid.datasets.index(each.dataset)].tolist()
+                rows.append((each.dataset, label, means))
+    datasets, labels, values = zip(*rows, strict=True)
+    by_rule = zip(comparison.rules, zip(*values, strict=True), strict=True)
+    return Table(
+        "auc",
+        "AUC in percent, as the mean over splits: of each class against the rest where there are "
+        "more than two, and the micro and macro averages.",
+        [
+            columns.words("Dataset", datasets),
+            columns.words("Class", labels),
+            *(columns.numbers(rule, own, 2, factor=100) for rule, own in by_rule),
+        ],
+        keys=2,
+        folded="AUC by class" if len(subject.details) > _MOST_IN_MARKDOWN else "",
+        in_markdown=len(rows) <= MOST_OPEN_ROWS,
+    )

@@ -1,0 +1,196 @@
+"""The methods paragraph, the command, the rules, the data and the references."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import aggbench
+from aggbench.comparison.evidence import CORRECTED_T, FEWEST_FOR_EQUIVALENCE, WILCOXON
+from aggbench.comparison.rows import DELONG, MCNEMAR
+from aggbench.comparison.wording import counted, listed, printable
+from aggbench.report import columns
+from aggbench.report.document import Block, Bullets, Code, Paragraph, Subheading, Table, name, names
+from aggbench.report.sections.references import cited_in
+from aggbench.report.subject import Subject
+
+_WITHIN = {
+    CORRECTED_T: "the corrected resampled t-test (Nadeau and Bengio, 2003) and its Bayesian form "
+    "(Corani and Benavoli, 2015)",
+    MCNEMAR: "McNemar's exact test (McNemar, 1947)",
+    DELONG: "DeLong's test (DeLong et al., 1988)",
+}
+_MOST_OPEN = 12
+
+
+def blocks(subject: Subject) -> Iterator[Block]:
+    texts = [text for text in (_experiment(subject), _statistics(subject)) if text]
+    yield from map(Paragraph, texts)
+    if command := _command(subject):
+        yield Subheading("To reproduce")
+        yield Code("\n".join(map(printable, command.split("\n"))))
+    yield from _rules(subject.manifest)
+    yield from _data(subject.manifest)
+    if references := cited_in(" ".join(texts)):
+        yield Subheading("References")
+        yield Bullets(references)
+
+
+def _splits(manifest: Mapping[str, Any]) -> str:
+    settings, datasets = manifest["settings"], manifest["datasets"]
+    kind = "stratified" if settings["stratify"] else "unstratified"
+    if settings["holdout"]:
+        how = counted(settings["repeats"], f"{kind} split")
+        how += f" with {settings['holdout'] * 100:g}% of the rows for testing"
+    else:
+        how = f"{counted(settings['repeats'], 'repeat')} of {kind} {settings['folds']}-fold"
+        how += " cross-validation"
+    own = [dataset["name"] for dataset in datasets if dataset["own_splits"]]
+    if own and len(own) == len(datasets):
+        return "Each dataset came with its own splits."
+    text = f"Rules were scored by {how} (seed {settings['seed']})"
+    text += f", except for {names(own, 8)}, which came with splits." if own else "."
+    if grouped := [dataset["name"] for dataset in datasets if dataset["grouped"]]:
+        text += f" In {names(grouped, 8)}, the rows of a group stayed on one side of each split."
+    return text
+
+
+def _experiment(subject: Subject) -> str:
+    manifest = subject.manifest
+    if not manifest:
+        return ""
+    settings, versions = manifest["settings"], manifest["versions"]
+    said = [_splits(manifest)]
+    if settings["pool"] == "votes":
+        said.append("The voters' votes were given, and every rule combined the same votes.")
+    else:
+        forest = " (Breiman, 2001)" if settings["pool"].startswith("random-forest") else ""
+        said.append(
+            f"On each split one pool of {counted(settings['trees'], 'tree')} was trained by "
+            f"{name(settings['pool'])}{forest}, and every rule combined that same pool, seeing "
+            "only the training side."
+        )
+    if settings["validation"]:
+        share = f"{settings['validation'] * 100:g}%"
+        said.append(f"{share} of the training rows were kept from the trees, for the rules.")
+    if settings["oversample"]:
+        where = "before the split, which leaks" if manifest["leak"] else "within the training rows"
+        said.append(f"Classes were balanced by SMOTE (Chawla et al., 2002) {where}.")
+    if settings["cap_rows"]:
+        said.append(f"Larger datasets were sampled down to {settings['cap_rows']:,} rows.")
+    said.append(
+        "A tied vote went to the first class."
+        if settings["ties"] == "first"
+        else "A tied vote was shared equally among the tied classes."
+    )
+    said.append("Decision curves follow Vickers and Elkin (2006).")
+    software = [printable(f"{package} {version}") for package, version in versions.items()]
+    return " ".join([*said, f"Software: {listed(software, 20)}."])
+
+
+def _statistics(subject: Subject) -> str:
+    comparison, margin = subject.comparison, subject.units.setting(subject.comparison.margin)
+    if not comparison.headline:
+        return ""
+    family = f"the {counted(len(comparison.challengers), 'comparison')} with the baseline"
+    if comparison.focus:
+        family = f"the {counted(len(comparison.focus), 'rule')} in focus"
+    holm = f"with Holm's correction (Holm, 1979) over {family}, at α = {comparison.alpha:g}"
+    opening = (
+        f"Each rule was compared with {name(comparison.baseline)} in {name(comparison.metric)}"
+    )
+    interval = (
+        f"A rule that does not differ is equivalent if the 90% interval lies within ±{margin}"
+    )
+    tests = {pair.evidence.test for pair in subject.within or comparison.headline} - {WILCOXON}
+    within = listed([words for test, words in _WITHIN.items() if test in tests])
+    if comparison.suite_wide:
+        said = [
+            f"{opening}, each dataset counting once by its mean over splits (Demšar, 2006). The "
+            "test was the two-sided signed-rank test (Wilcoxon, 1945), from its exact distribution "
+            f"and with zeros ranked (Pratt, 1959), {holm}. Intervals are paired t intervals.",
+            f"{interval} (Schuirmann, 1987) on {FEWEST_FOR_EQUIVALENCE} datasets or more, or if "
+            "all differences are zero.",
+            "Ranks were tested by Friedman's test (Friedman, 1937) in its F form (Iman and "
+            "Davenport, 1980), and grouped by pairwise signed-rank tests (Benavoli et al., 2016). "
+            "The Bayesian signed-rank test is that of Benavoli et al. (2017).",
+            f"Within a dataset, rules were compared by {within}." if within else "",
+        ]
+    elif within:
+        said = [
+            f"{opening} within each dataset by {within}, two-sided, {holm}.",
+            f"{interval} (Schuirmann, 1987)." if CORRECTED_T in tests else "",
+            "On a single split, only identical scores are equivalent."
+            * bool(tests - {CORRECTED_T}),
+        ]
+    else:
+        said = [f"{opening}, but no test applies to these scores."]
+    if not subject.run:
+        said.append(f"Software: aggbench {aggbench.__version__}.")
+    elif _changed(subject):
+        said.append(f"Chosen after the run: {listed(list(_changed(subject)))}.")
+    return " ".join(filter(None, said))
+
+
+def _changed(subject: Subject) -> dict[str, list[object]]:
+    """The choices in which this report departs from the run."""
+    comparison, manifest = subject.comparison, subject.manifest
+    settings = manifest["settings"]
+    own = settings["margin"] if comparison.metric == settings["metric"] else None
+    focus = [rule for rule in settings["focus"] if rule != comparison.baseline]
+    choices: dict[str, tuple[list[Any], list[Any]]] = {
+        "baseline": ([comparison.baseline], [settings["baseline"]]),
+        "metric": ([comparison.metric], [settings["metric"]]),
+        "focus": (list(comparison.focus), focus),
+        "alpha": ([comparison.alpha], [settings["alpha"]]),
+        "margin": ([comparison.margin], [own or manifest["metrics"][comparison.metric]["margin"]]),
+    }
+    return {flag: now for flag, (now, before) in choices.items() if now != before}
+
+
+def _command(subject: Subject) -> str:
+    if not subject.run:
+        return subject.command
+    command = str(subject.manifest["command"])
+    changed = _changed(subject).items()
+    flags = [word for flag, values in changed for v in values for word in (f"--{flag}", str(v))]
+    runs = sum(line.startswith("aggbench") for line in command.split("\n"))
+    if runs > 1:
+        folders = [f"RUN_{number + 1}" for number in range(runs)]
+        return f"{command}\n{shlex.join(['aggbench', 'report', *folders, '--out', 'DIR', *flags])}"
+    return f"{command}\n{shlex.join(['aggbench', 'report', 'DIR', *flags])}" if flags else command
+
+
+def _rules(manifest: Mapping[str, Any]) -> Iterator[Block]:
+    if rules := manifest.get("rules"):
+        yield Subheading("Rules")
+        yield Bullets(
+            [f"{name(r['name'])}: {printable(r['summary'])}".removesuffix(": ") for r in rules],
+            folded="What each rule does" if len(rules) > _MOST_OPEN else "",
+        )
+
+
+def _data(manifest: Mapping[str, Any]) -> Iterator[Block]:
+    datasets = manifest.get("datasets")
+    if not datasets:
+        return
+    many = len(datasets) > _MOST_OPEN
+    yield Subheading("Data")
+    yield Table(
+        "datasets",
+        "The datasets. Features are counted before encoding.",
+        [
+            columns.words("Dataset", (d["name"] for d in datasets)),
+            columns.counts("Rows", (d["rows"] for d in datasets)),
+            columns.counts("Features", (d["features"] for d in datasets)),
+            columns.counts("Classes", (len(d["classes"]) for d in datasets)),
+            columns.counts("Rarest class", (min(d["classes"].values()) for d in datasets)),
+            columns.counts("Splits", (d["splits"] for d in datasets)),
+        ],
+        folded="Sizes" if many else "",
+    )
+    credited: dict[str, list[str]] = {}
+    for dataset in filter(lambda d: d["credit"], datasets):
+        credited.setdefault(dataset["credit"], []).append(dataset["name"])
+    if credited:
+        items = [f"{names(own, 8)}: {printable(credit)}" for credit, own in credited.items()]
+        yield Bullets(items, folded="Credits" if many else "")

@@ -1,0 +1,103 @@
+"""Every rule against every other: the matrix, the ranks and Friedman's test."""
+
+from collections.abc import Iterator
+
+from aggbench.comparison.ranks import Ranking
+from aggbench.comparison.wording import counted, listed, p_value
+from aggbench.report import columns
+from aggbench.report.document import Block, Figure, Paragraph, Subheading, Table, name, names
+from aggbench.report.figures.matrix import Cell, matrix
+from aggbench.report.figures.ranks import critical_difference
+from aggbench.report.subject import MOST_OPEN_ROWS, Subject
+
+_REVERSED = {"better": "worse", "worse": "better"}
+_MOST_DRAWN = 60
+
+
+def blocks(subject: Subject) -> Iterator[Block]:
+    comparison, units = subject.comparison, subject.units
+    pairs = comparison.all_pairs
+    if not any(pair.datasets for pair in pairs):
+        return
+    ranking = comparison.ranking
+    if len(pairs) > 1:
+        yield Paragraph(_family(subject))
+    cells = {}
+    for pair in pairs:
+        if pair.gain is not None:
+            cells[pair.rule, pair.baseline] = Cell(pair.gain, pair.verdict)
+            reverse = _REVERSED.get(pair.verdict, pair.verdict)
+            cells[pair.baseline, pair.rule] = Cell(-pair.gain, reverse)
+    order = list(dict.fromkeys([*ranking.ranks, *comparison.rules]))
+    if len(order) <= _MOST_DRAWN:
+        yield Figure(
+            "pairwise",
+            f"The rule of each row against the rule of each column in {name(comparison.metric)}"
+            f"{units.suffix}, in order of mean rank.",
+            subject.draw(matrix, order, order, cells, units),
+        )
+    keys = [*columns.naming(pairs), columns.words("Against", (pair.baseline for pair in pairs))]
+    yield Table(
+        "pairwise",
+        f"Every pair of rules in {name(comparison.metric)}. A positive gain favours the first.",
+        [*keys, *columns.of_pairs(pairs, units)],
+        keys=2,
+        folded="Every pair, as a table",
+        in_markdown=len(pairs) <= MOST_OPEN_ROWS,
+    )
+    if ranking.ranks:
+        yield from _ranks(subject, ranking)
+
+
+def _family(subject: Subject) -> str:
+    comparison = subject.comparison
+    text = (
+        f"Here Holm's correction is over all {len(comparison.all_pairs):,} pairs, so it is "
+        "stricter than in the verdicts above. The unadjusted p-values are the same."
+    )
+    here = {p.rule: p.verdict for p in comparison.all_pairs if p.baseline == comparison.baseline}
+    if moved := [pair.rule for pair in subject.ordered if here[pair.rule] != pair.verdict]:
+        text += f" That changes the verdict against {name(comparison.baseline)} for {names(moved)}."
+    return text
+
+
+def _ranks(subject: Subject, ranking: Ranking) -> Iterator[Block]:
+    comparison = subject.comparison
+    yield Subheading("Mean ranks")
+    said = []
+    if test := ranking.friedman:
+        found = "finds" if test.p < comparison.alpha else "does not find"
+        f = "F is infinite" if test.f is None else f"F{test.freedom} = {test.f:.2f}"
+        said.append(
+            f"Friedman's test on {counted(ranking.datasets, 'dataset')} {found} a difference among "
+            f"the {len(ranking.ranks)} rules (χ² = {test.chi2:.2f}, corrected for ties; Iman and "
+            f"Davenport's {f}, p = {p_value(test.p)})."
+        )
+    else:
+        said.append("These are ranks on one dataset, which is too few for Friedman's test.")
+    if ranking.left_out:
+        said.append(f"Left out, since some rule lacks scores there: {names(ranking.left_out, 12)}.")
+    if ranking.unranked:
+        said.append(f"Not ranked, for lack of most datasets: {names(ranking.unranked)}.")
+    yield Paragraph(" ".join(said))
+
+    caption = (
+        "Critical-difference diagram. A bar joins neighbours of which no two differ in the "
+        "pairwise tests above. That is a lack of evidence, and does not make them equivalent."
+    )
+    if apart := [f"{name(pair.rule)} with {name(pair.baseline)}" for pair in ranking.unjoined]:
+        caption += (
+            f" These do not differ either, but a bar would join them to a rule that does: "
+            f"{listed(apart, 4)}."
+        )
+    drawing = subject.draw(critical_difference, ranking, comparison.baseline)
+    yield Figure("critical-difference", caption, drawing)
+    yield Table(
+        "ranks",
+        f"Mean rank in {name(comparison.metric)} on {counted(ranking.datasets, 'dataset')}.",
+        [
+            columns.words("Rule", ranking.ranks),
+            columns.numbers("Mean rank", ranking.ranks.values(), 2),
+        ],
+        folded="Mean ranks, as a table",
+    )

@@ -1,0 +1,108 @@
+"""Verdicts in plain sentences."""
+
+from collections.abc import Sequence
+
+from aggbench.comparison.evidence import FEWEST_FOR_EQUIVALENCE
+from aggbench.comparison.verdict import MOST_NEEDED, Pair
+from aggbench.comparison.wording import Units, counted, listed, p_value
+from aggbench.report.document import name, names, strong
+
+VERDICTS = ("better", "worse", "equivalent", "undecided")
+_LINKS = {"better": "than", "worse": "than", "equivalent": "to", "undecided": "against"}
+
+
+def summary(pairs: Sequence[Pair], where: str) -> str:
+    """The answer in a sentence or two. `where` is "on 36 datasets", or the like."""
+    first = pairs[0]
+    scope = f"in {name(first.measure.name)} {where}"
+    if len(pairs) == 1:
+        return f"{_claim(first)} {scope}."
+    by_verdict = {v: [pair.rule for pair in pairs if pair.verdict == v] for v in VERDICTS}
+    if better := by_verdict.pop("better"):
+        opening = f"{names(better, 6)} {_be(len(better))} {strong('better')} than"
+    else:
+        opening = f"{strong('No rule is shown to be better')} than"
+    rest = [f"{len(own)} {_be(len(own))} {verdict}" for verdict, own in by_verdict.items() if own]
+    tally = f" Of the {counted(len(pairs), 'rule')} compared, {listed(rest)}." if rest else ""
+    return f"{opening} {name(first.baseline)} {scope}.{tally}"
+
+
+def sentence(pair: Pair, units: Units, noise: float | None) -> str:
+    """One rule's verdict, with what a reader needs to weigh it."""
+    claim = _claim(pair)
+    if pair.verdict == "equivalent":
+        claim += " on these datasets" if pair.dataset is None else " on this dataset"
+    if pair.exploratory:
+        claim += " (exploratory)"
+    if pair.gain is None:
+        return f"{claim}: {pair.evidence.reason}."
+    if pair.evidence.identical:
+        return f"{claim}: their scores are identical."
+    facts = [] if pair.ci_low is None else [f"95% interval {units.interval(pair)}"]
+    if pair.dataset is None:
+        record = counted(pair.wins, "win"), counted(pair.ties, "tie")
+        facts.append(f"{', '.join(record)}, {pair.losses} loss{'es' * (pair.losses != 1)}")
+    if pair.p_holm is not None:
+        facts.append(f"Holm-adjusted p = {p_value(pair.p_holm)}")
+    gain = f"{units.gain(pair.gain)} {units.name}".strip()
+    text = f"{claim}: a gain of {gain}" + (f" ({'; '.join(facts)})." if facts else ".")
+    return " ".join([text, *_caveats(pair, units, noise)])
+
+
+def _be(n: int) -> str:
+    return "is" if n == 1 else "are"
+
+
+def _claim(pair: Pair) -> str:
+    verdict = pair.verdict
+    return f"{name(pair.rule)} is {strong(verdict)} {_LINKS[verdict]} {name(pair.baseline)}"
+
+
+def _caveats(pair: Pair, units: Units, noise: float | None) -> list[str]:
+    caveats = []
+    size = abs(pair.gain or 0)
+    if pair.mean_disagrees:
+        caveats.append("The signed ranks decide the verdict; the mean gain disagrees with them.")
+    elif pair.differs and pair.inside_margin:
+        caveats.append(f"The difference is within the margin of {_margin(pair, units)}.")
+    if pair.differs and noise and size < noise:
+        caveats.append("It is smaller than the noise floor.")
+    if pair.verdict == "undecided":
+        caveats += _what_would_settle(pair, units)
+    if pair.left_out and pair.dataset is None:
+        caveats.append(f"Left out for lack of scores: {names(pair.left_out, 8)}.")
+    return caveats
+
+
+def _margin(pair: Pair, units: Units) -> str:
+    return units.setting(pair.measure.margin)
+
+
+def _what_would_settle(pair: Pair, units: Units) -> list[str]:
+    if pair.p is None:
+        return [f"There is no test, because {pair.evidence.reason}."]
+    said = []
+    if pair.too_few:
+        said.append(
+            f"It could not be better or worse on fewer than {pair.fewest_possible} datasets."
+        )
+    if pair.dataset is not None:
+        if pair.detectable:
+            said.append(f"The smallest detectable gain is about {units.amount(pair.detectable)}.")
+        return said
+    if pair.inside_margin and pair.datasets < FEWEST_FOR_EQUIVALENCE:
+        said.append(
+            f"It is within the margin, but equivalence takes {FEWEST_FOR_EQUIVALENCE} datasets."
+        )
+    if pair.needed:
+        said.append(f"About {pair.needed:,} datasets like these would settle it.")
+    elif pair.ci_low is not None:
+        said.append(f"Even {MOST_NEEDED:,} datasets like these would be unlikely to settle it.")
+    return said
+
+
+def tally(rule: str, pairs: Sequence[Pair]) -> str:
+    """One rule's verdicts over the settings, counted and not combined."""
+    counts = {verdict: sum(pair.verdict == verdict for pair in pairs) for verdict in VERDICTS}
+    parts = [f"{verdict} in {n}" for verdict, n in counts.items() if n]
+    return f"{name(rule)}{' (exploratory)' * pairs[0].exploratory} is {listed(parts)}."
