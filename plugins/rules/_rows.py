@@ -54,7 +54,7 @@ class HeldOut:
 
     def sparse_votes(self) -> Any:
         """(T, K·n) A one in column k·n + i where the tree has not seen row i, and votes k."""
-        aggbench.require_memory(48 * np.count_nonzero(self.unseen), "the held-out votes")
+        aggbench.require_memory(48 * int(self.unseen.sum()), "the held-out votes")
         tree, row = np.nonzero(self.unseen)
         column = self.query.votes[self.unseen] * len(self.y) + row
         return self._sparse(np.ones(len(tree)), tree, column)

@@ -11,6 +11,7 @@ import aggbench
 Array: TypeAlias = NDArray[Any]
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0), Lt(float("inf"))]
+NonNegative = Annotated[float, Ge(0), Lt(float("inf"))]
 
 
 def per_tree(total: Array, rows: Array) -> Array:

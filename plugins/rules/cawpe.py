@@ -2,11 +2,11 @@
 
 import aggbench
 
-from ._weights import Positive, or_equal
+from ._weights import NonNegative, or_equal
 
 
 @aggbench.rule
-def cawpe(pool: aggbench.Pool, power: Positive = 4.0) -> aggbench.Vote:
+def cawpe(pool: aggbench.Pool, power: NonNegative = 4.0) -> aggbench.Vote:
     """Weight each tree's probabilities by a power of its out-of-bag accuracy.
 
     Formula: soft vote, w_t ∝ a_t⁴, or another `power`.

@@ -1,5 +1,7 @@
 """Robnik-Šikonja's vote, weighted by the margin on similar rows."""
 
+from typing import Any
+
 import numpy as np
 
 import aggbench
@@ -21,7 +23,8 @@ def local_margin(pool: aggbench.Pool, neighbours: Count = 30) -> aggbench.LocalV
     Needs: tree nodes, OOB rows.
 
     Choices: of equally similar rows the earlier is taken, and a row that shares no leaf with x is
-    never a neighbour. If no margin is positive, the weights are equal.
+    never a neighbour. A tree for which none of them is OOB takes the mean margin of the other
+    trees. If no margin is positive, the weights are equal.
     """
     from scipy.sparse import csr_array
 
@@ -36,19 +39,29 @@ def local_margin(pool: aggbench.Pool, neighbours: Count = 30) -> aggbench.LocalV
     rows_of_leaf = in_leaves(pool.train).T.tocsr()  # (N, n)
     oob = np.ascontiguousarray(pool.oob.T, dtype=np.float32)  # (n, T)
     margin = np.ascontiguousarray(margins(pool).T) * oob
-    count = min(neighbours, n)
+    leaf_size = np.diff(rows_of_leaf.indptr)
 
     def weigh(query: aggbench.Query) -> Array:
         weights, asked = np.empty((T, len(query))), in_leaves(query)
-        for rows in slices(len(query), n):
-            # The row's number is in the key, so that ties go to the earlier row.
-            keys = np.arange(n) - (asked[rows] @ rows_of_leaf).toarray().astype(np.int64) * n
-            keys.partition(count - 1, axis=1)
-            nearest = np.sort(keys[:, :count], axis=1)
-            starts = np.arange(len(keys) + 1) * count
-            similar = (nearest < 0).astype(np.float32).ravel()
-            chosen = csr_array((similar, nearest.ravel() % n, starts), shape=keys.shape)
+        most_met = min(n, int(leaf_size[query.leaves].sum(axis=0).max(initial=0)))
+        for rows in slices(len(query), most_met + T):
+            chosen = _largest(asked[rows] @ rows_of_leaf, neighbours)
             weights[:, rows] = per_tree((chosen @ margin).T, (chosen @ oob).T)
         return or_equal(weights.round(12).clip(min=0))
 
     return aggbench.LocalVote(weigh)
+
+
+def _largest(shared: Any, count: int) -> Any:
+    """Sparse, (m, n): ones at each row's `count` largest entries, in time with their number."""
+    from scipy.sparse import csr_array
+
+    n, lengths = shared.shape[1], np.diff(shared.indptr)
+    keys = np.zeros((len(lengths), max(1, lengths.max())), dtype=np.int64)
+    # The column is in the key, so that ties go to the earlier one. Only padding is not negative.
+    keys[np.arange(keys.shape[1]) < lengths[:, None]] = shared.indices - shared.data * np.int64(n)
+    count = min(count, keys.shape[1])
+    keys.partition(count - 1, axis=1)
+    best = np.sort(keys[:, :count], axis=1).ravel()
+    starts = np.arange(len(lengths) + 1) * count
+    return csr_array(((best < 0).astype(np.float32), best % n, starts), shape=shared.shape)

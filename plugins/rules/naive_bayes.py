@@ -22,7 +22,8 @@ def naive_bayes(pool: aggbench.Pool) -> aggbench.Combiner:
 
     Needs: votes, OOB rows.
 
-    Choices: trees are not independent, so on a forest the scores are far too sure.
+    Choices: with no OOB row of class k, the formula makes each of the tree's votes equally likely
+    for that class. Trees are not independent, so on a forest the scores are far too sure.
     """
     return _posterior(log_prior(pool), _log_likelihood(pool.confusion("oob").transpose(0, 2, 1)))
 

@@ -9,7 +9,7 @@ import aggbench
 
 from ._rows import HeldOut, Unseen, held_out
 from ._simplex import divergence, minimise
-from ._weights import Array, Positive, softmax
+from ._weights import Array, NonNegative, Positive, softmax
 
 # From the forest's held-out scores, (K, n), to a value and its gradient in those scores.
 Surrogate = Callable[[Array], tuple[float, Array]]
@@ -17,7 +17,7 @@ Surrogate = Callable[[Array], tuple[float, Array]]
 
 @aggbench.rule
 def optimal_accuracy(
-    pool: aggbench.Pool, on: Unseen = "oob", width: Positive = 0.1, penalty: Positive = 0.05
+    pool: aggbench.Pool, on: Unseen = "oob", width: Positive = 0.1, penalty: NonNegative = 0.05
 ) -> aggbench.Vote:
     """Find the weights that maximise the forest's smoothed out-of-bag accuracy.
 
@@ -48,7 +48,7 @@ def optimal_accuracy(
 
 @aggbench.rule
 def optimal_auc(
-    pool: aggbench.Pool, on: Unseen = "oob", width: Positive = 0.1, penalty: Positive = 0.05
+    pool: aggbench.Pool, on: Unseen = "oob", width: Positive = 0.1, penalty: NonNegative = 0.05
 ) -> aggbench.Vote:
     """Find the weights that maximise the forest's smoothed out-of-bag AUC.
 

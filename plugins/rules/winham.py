@@ -6,14 +6,14 @@ import numpy as np
 
 import aggbench
 
-from ._weights import Array, Positive, half_a_row, softmax
+from ._weights import Array, NonNegative, half_a_row, softmax
 
 
 @aggbench.rule
 def winham(
     pool: aggbench.Pool,
     form: Literal["accuracy", "exp", "power", "rank"] = "power",
-    power: Positive = 5.0,
+    power: NonNegative = 5.0,
 ) -> aggbench.Vote:
     """Weight each tree by a steep function of its out-of-bag error.
 
@@ -33,7 +33,7 @@ def winham(
     forms = {
         "accuracy": accuracy,
         "exp": softmax(inverse),
-        "power": softmax(power * np.log(inverse)),
+        "power": (inverse / inverse.max()) ** power,
         "rank": _mean_ranks(accuracy.round(12)),
     }
     return aggbench.Vote(forms[form])
