@@ -1,0 +1,32 @@
+import runpy
+from pathlib import Path
+
+import pytest
+from support.rule_labels import RULES, needs
+
+import aggbench
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+PAGE = (DOCS / "rules.md").read_text(encoding="utf-8")
+
+
+def test_the_page_is_current():
+    expected = runpy.run_path(str(DOCS / "generate_rules.py"))["page"]()
+    assert expected == PAGE, "run: python docs/generate_rules.py"
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_a_rule_has_one_row_of_five_cells_and_known_needs(name):
+    (row,) = [line for line in PAGE.splitlines() if line.startswith(f"| [`{name}`]")]
+    assert row.replace("\\|", "").count("|") == 6
+    known = {"votes", "probabilities", "OOB rows", "tree nodes", "features", "two classes"}
+    assert needs(name) <= known
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["oobwrf", "tlwrf", "akaike", "rwrf", "ewrf", "optimal-accuracy", "optimal-auc", "stacking"],
+)
+def test_an_interpretation_says_so(name):
+    assert "Interpretation: " in aggbench.get_rule(name).__doc__
+    assert f"(#{name}) †" in PAGE
