@@ -11,11 +11,12 @@ import pandas as pd
 
 from aggbench.arrays import Array
 from aggbench.data.columns import LARGEST, categories, typed
-from aggbench.data.files import Layout, bare_name, naming, read_table
+from aggbench.data.files import Layout, bare_name, naming, table_of_file
+from aggbench.data.labels import Labels, check_target
 from aggbench.data.limits import check_limit, check_shape
-from aggbench.data.roles import Columns, Labels, Marks, Roles, assign, check_target, roles_among
-from aggbench.data.split import Split
-from aggbench.data.table import table_of_frame
+from aggbench.data.roles import Columns, Marks, Roles, assign, assign_outcomes, roles_among
+from aggbench.data.split import Split, among, checked
+from aggbench.data.table import Table, table_of_frame
 from aggbench.data.wording import quoted
 from aggbench.errors import InputError, unknown
 
@@ -46,7 +47,11 @@ class Dataset:
         for what, rows in {"y": y, "groups": groups, "posterior": self.posterior}.items():
             if rows is not None and len(rows) != len(X):
                 raise InputError(f"X has {len(X)} rows, but {what} has {len(rows)}")
-        for field, value in {"X": X, "y": y, "groups": groups, "notices": tuple(notices)}.items():
+        if groups is not None and (groups.ndim != 1 or pd.isna(groups).any()):
+            raise InputError("groups must hold one value for every row, with none missing")
+        splits = None if self.splits is None else checked(self.splits, len(X))
+        settled = {"X": X, "y": y, "groups": groups, "splits": splits, "notices": tuple(notices)}
+        for field, value in settled.items():
             object.__setattr__(self, field, value)
 
     @classmethod
@@ -75,22 +80,67 @@ class Dataset:
 
     @classmethod
     def from_file(
-        cls, path: str | os.PathLike[str], *, name: str = "", credit: str = "", **options: Any
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        name: str = "",
+        credit: str = "",
+        splits: Sequence[Split] | None = None,
+        **options: Any,
     ) -> "Dataset":
         """A dataset from a delimited text, ARFF, Parquet or Excel file, gzipped or not.
 
         The options are those of `from_frame`, and `parts`, `header`, `skip_rows`, `sheet`,
         `encoding`, `delimiter` and `decimal`. An option that is None takes its default.
+
+        Two are for what a publisher says of its file. `ignore` names columns that are no features,
+        though one may be chosen as target or group. `splits` count the file's rows, with any that
+        are left out for having no label.
         """
-        roles = roles_among(options)
-        known = [*Roles.__annotations__, *Layout.__annotations__, "parts"]
-        for option in options.keys() - known:
-            raise unknown("option", option, known)
-        table = read_table(path, **{k: v for k, v in options.items() if v is not None})
+        table, roles = _read(path, options)
         with naming(path):
             made = assign(table, roles)
             name = name or bare_name(Path(path))
-            return cls(made.X, made.y, name, credit, made.groups, notices=made.notices)
+            notices = made.notices
+            if splits and made.groups is not None:
+                splits, notices = None, (*notices, "its own splits are not used: they part groups")
+            splits = among(splits, made.kept) if splits else None
+            return cls(made.X, made.y, name, credit, made.groups, splits, notices=notices)
+
+
+@dataclass(frozen=True, eq=False)
+class Unlabelled:
+    """A file's features, and the columns from which a source will make its classes."""
+
+    name: str
+    X: pd.DataFrame
+    outcomes: pd.DataFrame  # categories; where all of a column's cells are numbers, of numbers
+    groups: Array | None
+    notices: tuple[str, ...]
+
+
+def read_table(
+    path: str | os.PathLike[str], outcomes: Sequence[str | int], **options: Any
+) -> Unlabelled:
+    """Read a file that has no class column yet, such as one with a time and an event.
+
+    No row is left out. The options are those of `Dataset.from_file`, but `target` and `labels`.
+    """
+    for option in ("target", "labels"):
+        if options.get(option) is not None:
+            raise InputError(f"{option} does not apply: the classes are made from other columns")
+    table, roles = _read(path, options)
+    with naming(path):
+        made = assign_outcomes(table, roles, outcomes)
+    return Unlabelled(bare_name(Path(path)), made.X, made.y, made.groups, made.notices)
+
+
+def _read(path: str | os.PathLike[str], options: dict[str, Any]) -> tuple[Table, Roles]:
+    roles = roles_among(options)
+    known = [*Roles.__annotations__, *Layout.__annotations__, "parts"]
+    for option in options.keys() - known:
+        raise unknown("option", option, known)
+    return table_of_file(path, **{k: v for k, v in options.items() if v is not None}), roles
 
 
 def _is_settled(column: pd.Series) -> bool:

@@ -16,7 +16,7 @@ from aggbench.data.limits import MOST, check_limit
 from aggbench.data.table import Table, joined
 from aggbench.errors import InputError, unknown
 
-__all__ = ["Layout", "bare_name", "naming", "read_table"]
+__all__ = ["Layout", "bare_name", "naming", "table_of_file"]
 
 _BINARY_FORMATS = {
     b"PAR1": parquet.read,
@@ -38,7 +38,7 @@ def bare_name(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
-def read_table(
+def table_of_file(
     path: str | os.PathLike[str], *, parts: Sequence[str | os.PathLike[str]] = (), **layout: Any
 ) -> Table:
     """One file's table, with the rows of further `parts` below it. See `Layout` for the rest."""
@@ -67,6 +67,8 @@ def _unpacked(file: Path) -> bytes:
     if not file.exists():
         beside = sorted(p.name for p in file.parent.iterdir()) if file.parent.is_dir() else []
         raise unknown("file", file.name, beside)
+    if file.is_dir():
+        raise InputError("this is a folder, where one data file is needed")
     try:
         check_limit("bytes unpacked", file.stat().st_size)
         with file.open("rb") as stream:

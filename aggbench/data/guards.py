@@ -1,12 +1,183 @@
 """Warnings about what makes a benchmark meaningless."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from aggbench.arrays import Array
 from aggbench.data.dataset import Dataset
+from aggbench.data.wording import counted, listed, quoted
+
+_ID_NAME = re.compile(
+    r"(^|[\W_])(?i:id|uid|uuid|identifier|mrn|seqn)($|[\W_])|[a-z](ID|Id)$"
+    r"|^(?i:(patient|subject|participant|sample|record|case|row)[\W_]?(id|no|nr|nbr|number)?\.?)$"
+)
+_FEWEST_ROWS = 20
+_MANY_DUPLICATES = 0.1
+# One measurement of an iris removes 93% of the errors of always guessing the commonest class.
+_ERRORS_REMOVED = 0.95
+_FEWEST_ERRORS = 5
+_ROWS_TRIED = 5000
 
 
-def warnings_for(dataset: Dataset, folds: int | None) -> list[str]:
-    """One sentence per finding. `folds` is None where the run does not cross-validate."""
-    counts = dataset.y.value_counts(sort=False)
-    small = [f"{label} ({count})" for label, count in counts.items() if count < (folds or 0)]
-    if not small:
-        return []
-    return [f"classes with fewer rows than the {folds} folds: {', '.join(small)}"]
+@dataclass(frozen=True, eq=False)
+class _Column:
+    name: str
+    values: Array  # (n) numbers, or a category's codes; NaN where missing
+    is_category: bool
+
+
+def warnings_for(dataset: Dataset, folds: int | None, *, votes: bool = False) -> list[str]:
+    """One sentence per finding. `folds` is None where the run does not cross-validate.
+
+    With `votes` the features are predictions, which may well repeat and agree with the class.
+    """
+    y = dataset.y.array.codes.astype(np.intp)
+    labels = dataset.y.cat.categories.tolist()
+    found = [*_small_classes(dataset, y, labels, folds), *_twin_classes(labels)]
+    if votes:
+        return found
+    columns = [_column(str(name), column) for name, column in dataset.X.items()]
+    return [
+        *_ids(columns),
+        *_giveaways(columns, y, len(labels)),
+        *_duplicates(columns, y, dataset.groups),
+        *found,
+    ]
+
+
+def _column(name: str, column: pd.Series) -> _Column:
+    if isinstance(values := column.array, pd.Categorical):
+        return _Column(name, np.where(values.codes < 0, np.nan, values.codes), True)
+    return _Column(name, column.to_numpy(), False)
+
+
+def _small_classes(
+    dataset: Dataset, y: Array, labels: list[object], folds: int | None
+) -> Iterator[str]:
+    unit = "row"
+    if dataset.groups is not None:
+        y, unit = np.unique([y, pd.factorize(dataset.groups)[0]], axis=1)[0], "group"
+    sizes = zip(labels, np.bincount(y).tolist(), strict=True)
+    small = [f"{quoted(label)} ({counted(n, unit)})" for label, n in sizes if n < (folds or 2)]
+    if small:
+        purpose = f"for {folds} folds" if folds else "to be on both sides of a split"
+        yield f"classes too small {purpose}, so that some test sets lack them: {listed(small)}"
+
+
+def _twin_classes(labels: list[object]) -> Iterator[str]:
+    spellings = defaultdict(list)
+    for label in map(str, labels):
+        # Single letters are left alone: in letter recognition, a and A are two classes.
+        spellings[label.casefold().rstrip(".") if len(label) > 1 else label].append(label)
+    for first, *others in spellings.values():
+        if others:
+            yield (
+                f"the classes {listed(map(quoted, [first, *others]))} may be one class spelled "
+                f"in several ways; --label {quoted(f'{others[0]}={first}')} merges them"
+            )
+
+
+def _ids(columns: list[_Column]) -> Iterator[str]:
+    for position, column in enumerate(columns):
+        values = column.values[~np.isnan(column.values)]
+        if len(values) < _FEWEST_ROWS or (values != np.floor(values)).any():
+            continue
+        distinct = len(pd.unique(values))
+        if _ID_NAME.search(column.name):
+            is_id = distinct >= min(_FEWEST_ROWS, len(values) / 4)
+        elif distinct < 0.9 * len(values):
+            is_id = False
+        else:
+            # An amount in whole units seldom repeats either, but it is neither dense nor sorted.
+            dense = np.ptp(values) < 1.2 * distinct
+            is_id = (
+                column.is_category or position == 0 or bool(dense or (np.diff(values) > 0).all())
+            )
+        if is_id:
+            name = quoted(column.name)
+            repeats = f", or keep the rows of each together with --group {name}"
+            yield (
+                f"column {name} looks like an id ({distinct} different values in {len(values)} "
+                f"rows); leave it out with --drop {name}{repeats if distinct < len(values) else ''}"
+            )
+
+
+def _errors(counts: Array, ordered: int) -> int:
+    """How many rows are misjudged from the other rows with their value.
+
+    `counts` is (values, K). A row alone with one of the first `ordered` values is judged from the
+    values on either side, which is how a tree would use a measurement or a row number.
+    """
+    best, most, sizes = counts.argmax(axis=1), counts.max(axis=1), counts.sum(axis=1)
+    right = most > 1
+    if ordered > 1:
+        agree = best[1:ordered] == best[: ordered - 1]
+        beside = np.append(agree, False) | np.append(False, agree)
+        right[:ordered] |= beside & (sizes[:ordered] == 1)
+    return int(sizes.sum() - most[right].sum())
+
+
+def _giveaways(columns: list[_Column], y: Array, n_classes: int) -> Iterator[str]:
+    rows: Array | slice = slice(None)
+    if len(y) > _ROWS_TRIED:
+        # All of a rare class is kept, so that a column that marks it is still seen to.
+        chance = np.maximum(_ROWS_TRIED / len(y), _FEWEST_ROWS / np.bincount(y)[y])
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(y)) < chance)
+    y = y[rows]
+    sizes = np.bincount(y, minlength=n_classes)
+    guessing = len(y) - sizes.max()
+    if guessing < _FEWEST_ERRORS:
+        return
+    markers: dict[str, int] = {}
+    telling: dict[str, float] = {}
+    for column in columns:
+        values, codes = np.unique(column.values[rows], return_inverse=True)
+        cells = np.bincount(codes * n_classes + y, minlength=len(values) * n_classes)
+        counts = cells.reshape(-1, n_classes)
+        errors = _errors(counts, 0 if column.is_category else int((values == values).sum()))
+        if errors < (1 - _ERRORS_REMOVED) * guessing:
+            telling[column.name] = 1 - errors / len(y)
+        elif len(values) == 2:
+            whole = (counts == sizes) & (counts == counts.sum(axis=1, keepdims=True))
+            markers.update((column.name, int(k)) for k in np.nonzero(whole)[1])
+    if len(telling) == 1:
+        ((name, share),) = telling.items()
+        yield (
+            f"column {quoted(name)} gives away the class: alone it tells it in {share:.1%} of the "
+            f"rows; if it would not be known beforehand, use --drop {quoted(name)}"
+        )
+    elif telling:
+        yield (
+            f"columns {listed(map(quoted, telling))} give away the class: each alone tells it in "
+            f"at least {min(telling.values()):.1%} of the rows; --drop those that would not be "
+            "known beforehand"
+        )
+    # A marker of one class can be a fact of nature, as feathers are of birds.
+    if len(set(markers.values())) >= max(2, n_classes - 1):
+        yield (
+            f"columns {listed(map(quoted, markers))} give away the class: each marks exactly the "
+            "rows of one class; leave them out with --drop"
+        )
+
+
+def _duplicates(columns: list[_Column], y: Array, groups: Array | None) -> Iterator[str]:
+    keys = pd.util.hash_array(y)
+    for column in columns:
+        # Adding 0 makes -0 and 0 one value, and NaN has many bit patterns.
+        values = np.where(np.isnan(column.values), np.inf, column.values + 0.0)
+        keys = keys * np.uint64(1_000_003) + pd.util.hash_array(values)
+    _, first, same_as = np.unique(keys, return_index=True, return_inverse=True)
+    # Copies within a group never part, so they do no harm.
+    sides = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
+    copies = int((sides != sides[first][same_as]).sum())
+    if copies >= _MANY_DUPLICATES * len(y):
+        yield (
+            f"{copies} of {len(y)} rows ({copies / len(y):.0%}) are duplicates of another row, so "
+            "test rows have copies among the training rows; unless they are separate cases that "
+            "happen to agree, the scores are too high"
+        )

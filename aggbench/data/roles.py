@@ -1,7 +1,7 @@
 """Giving each column of a table its role: target, group, feature, or none."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +10,14 @@ import pandas as pd
 
 from aggbench.arrays import Array
 from aggbench.data import numerals
-from aggbench.data.columns import categorical, categories, typed
+from aggbench.data.columns import categories, typed
+from aggbench.data.labels import Labels, check_target, relabelled
 from aggbench.data.table import Table, tidy
 from aggbench.data.wording import counted, listed, quoted
-from aggbench.errors import InputError, unknown
+from aggbench.errors import InputError
 
 Columns = str | int | Sequence[str | int]
 Marks = str | float | Sequence[str | float]
-Labels = Mapping[Any, Any] | Sequence[str]
-
-_MOST_FRACTIONAL_CLASSES = 10
-_MOST_NUMBERED_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -31,13 +28,15 @@ class Roles:
     missing: Marks = ()
     labels: Labels = ()
     group: str | int | None = None
+    ignore: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Assigned:
     X: pd.DataFrame
-    y: pd.Series
+    y: pd.Series | pd.DataFrame
     groups: Array | None
+    kept: Array  # for each row of the table, whether it has a label and so is among these
     notices: tuple[str, ...]
 
 
@@ -57,7 +56,7 @@ def _found(table: Table, columns: Columns, flag: str) -> set[str]:
     return names
 
 
-def _marks(table: Table, missing: Marks, target: str) -> dict[str, list[str]]:
+def _marks(table: Table, missing: Marks, targets: set[str]) -> dict[str, list[str]]:
     """Each column's marks. `COLUMN=MARK` is for that column alone."""
     marks: dict[str, list[str]] = {name: [] for name in table.columns}
     for given in map(str, _several(missing)):
@@ -67,60 +66,9 @@ def _marks(table: Table, missing: Marks, target: str) -> dict[str, list[str]]:
             continue
         for name in marks:
             # Where 0 or -1 stands for an unknown measurement, it is still a class.
-            if name != target or numerals.parse(given) not in (0, -1):
+            if name not in targets or numerals.parse(given) not in (0, -1):
                 marks[name].append(tidy(given))
     return marks
-
-
-def _same(label: object) -> object:
-    text = tidy(str(label))
-    return text if (number := numerals.parse(text)) is None else number
-
-
-def _relabelled(y: pd.Categorical, labels: Labels, notices: list[str]) -> pd.Categorical:
-    if not isinstance(labels, Mapping):
-        pairs = [str(pair).rpartition("=") for pair in _several(labels)]
-        if malformed := [new for old, _, new in pairs if not old]:
-            raise InputError(f"--label takes OLD=NEW, not {quoted(malformed[0])}")
-        labels = {old: new for old, _, new in pairs}
-    present = {_same(label) for label in y.categories}
-    absent = [old for old in labels if _same(old) not in present]
-    if len(absent) == len(labels):
-        raise unknown("label", absent[0], y.categories, "to map")
-    if absent:
-        notices.append(f"labels to map that no row has: {listed(map(quoted, absent))}")
-    mapping = {_same(old): new for old, new in labels.items()}
-    words = [tidy(str(mapping.get(_same(label), label))) for label in y.categories]
-    known = [word for word in words if word not in numerals.ALWAYS_MISSING]
-    whole = all(word.removeprefix("-").isdecimal() and len(word) < 19 for word in known)
-    levels = [(int(word) if whole else word) if word in known else None for word in words]
-    return categorical(levels, y.codes)
-
-
-def check_target(y: pd.Series, declared: bool) -> None:
-    """Refuse a target that is constant or continuous. `declared` numbers are taken as classes."""
-    levels = y.cat.categories
-    called = "the target" if y.name is None else f"the target {quoted(y.name)}"
-    advice = "Name the class column with --target"
-    if len(levels) < 2:
-        held = f"every row is {quoted(levels[0])}" if len(levels) else "no row has a label"
-        raise InputError(f"{called} is constant: {held}, so there is nothing to predict. {advice}")
-    mostly_single = len(levels) > max(len(y) / 2, 5)
-    if levels.dtype.kind in "iuf":
-        fractional = bool((levels.to_numpy() % 1).any())
-        most = _MOST_FRACTIONAL_CLASSES if fractional else _MOST_NUMBERED_CLASSES
-        if mostly_single or (len(levels) > most and (fractional or not declared)):
-            insist = f", or give --categorical {quoted(y.name)} if these are classes"
-            raise InputError(
-                f"{called} looks continuous: {len(levels)} different numbers from {levels[0]:g} to "
-                f"{levels[-1]:g} in {len(y)} rows, and aggbench compares classifiers. {advice}"
-                + ("" if fractional or mostly_single else insist)
-            )
-    if mostly_single:
-        raise InputError(
-            f"{called} has {len(levels)} different values in {len(y)} rows, like an id or free "
-            f"text and unlike a class. {advice}"
-        )
 
 
 def _is_saved_index(table: Table, name: str) -> bool:
@@ -139,6 +87,11 @@ def _groups(table: Table, name: str, missing: Sequence[str]) -> Array:
     return np.asarray(codes, dtype=np.int64)
 
 
+def _ignored(table: Table, roles: Roles) -> list[str]:
+    names = (" ".join(tidy(name).split()) for name in _several(roles.ignore))
+    return [name for name in dict.fromkeys(names) if name in table.columns]
+
+
 def _target(table: Table, roles: Roles, spoken_for: set[str], notices: list[str]) -> str:
     if roles.target is not None:
         target = table.find(roles.target, "as the target")
@@ -147,6 +100,7 @@ def _target(table: Table, roles: Roles, spoken_for: set[str], notices: list[str]
         if target != str(roles.target):
             notices.append(f"the target is {quoted(target)}")
         return target
+    spoken_for = spoken_for | set(_ignored(table, roles))
     left = [name for name in table.columns if name not in spoken_for]
     if not left:
         raise InputError("every column is dropped")
@@ -155,29 +109,22 @@ def _target(table: Table, roles: Roles, spoken_for: set[str], notices: list[str]
     return left[-1]
 
 
-def assign(table: Table, roles: Roles) -> Assigned:
-    notices = list(table.notices)
-    unused = _found(table, roles.drop, "--drop")
+def _unused(table: Table, roles: Roles) -> tuple[set[str], str | None]:
+    """The columns that the caller says are no features, and the one of them that holds groups."""
     group = None if roles.group is None else table.find(roles.group, "as the group")
-    unused |= {group} if group else set()
-    target = _target(table, roles, unused, notices)
+    return _found(table, roles.drop, "--drop") | ({group} if group else set()), group
+
+
+def _features(
+    table: Table, roles: Roles, unused: set[str], marks: dict[str, list[str]], notices: list[str]
+) -> pd.DataFrame:
+    if ignored := [name for name in _ignored(table, roles) if name not in unused]:
+        names = listed(map(quoted, ignored))
+        notices.append(f"left out what its publisher marks as no feature: {names}")
     declared = _found(table, roles.categorical, "--categorical")
-    marks = _marks(table, roles.missing, target)
-
-    y = categories(table, target, marks[target])
-    if len(roles.labels):
-        y = _relabelled(y, roles.labels, notices)
-    labelled = y.codes >= 0
-    if not labelled.all():
-        places = listed(table.where(row) for row in np.flatnonzero(~labelled))
-        notices.append(f"left out {counted(int((~labelled).sum()), 'row')} with no label: {places}")
-        table, y = table.keep(labelled), y[labelled]
-    labels = pd.Series(y, name=target)
-    check_target(labels, target in declared | table.declared)
-
     features = {}
     for position, name in enumerate(table.columns):
-        if name == target or name in unused:
+        if name in unused or name in ignored:
             continue
         if position == 0 and _is_saved_index(table, name):
             notices.append("left out the first column, which has no name and numbers the rows")
@@ -190,9 +137,44 @@ def assign(table: Table, roles: Roles) -> Assigned:
             features[name] = column.values
             notices += column.notices
     if not features:
-        raise InputError(f"no column besides the target {quoted(target)} is left as a feature")
+        raise InputError("no column besides the target is left as a feature")
+    return pd.DataFrame(features, copy=False)
+
+
+def assign(table: Table, roles: Roles) -> Assigned:
+    notices = list(table.notices)
+    unused, group = _unused(table, roles)
+    target = _target(table, roles, unused, notices)
+    marks = _marks(table, roles.missing, {target})
+    y = categories(table, target, marks[target])
+    if len(roles.labels):
+        y = relabelled(y, roles.labels, notices)
+    labelled = y.codes >= 0
+    if not labelled.all():
+        places = listed(map(table.where, np.flatnonzero(~labelled).tolist()))
+        notices.append(f"left out {counted(int((~labelled).sum()), 'row')} with no label: {places}")
+        table, y = table.keep(labelled), y[labelled]
+    labels = pd.Series(y, name=target)
+    declared = _found(table, roles.categorical, "--categorical") | table.declared
+    check_target(labels, target in declared)
+    X = _features(table, roles, {target, *unused}, marks, notices)
     groups = _groups(table, group, marks[group]) if group else None
-    return Assigned(pd.DataFrame(features, copy=False), labels, groups, tuple(notices))
+    return Assigned(X, labels, groups, labelled, tuple(notices))
+
+
+def assign_outcomes(table: Table, roles: Roles, outcomes: Sequence[str | int]) -> Assigned:
+    """As `assign`, with a table of the `outcomes` as y. Every row is kept."""
+    notices = list(table.notices)
+    unused, group = _unused(table, roles)
+    names = [table.find(outcome) for outcome in outcomes]
+    for name in names:
+        if names.count(name) > 1 or name in unused:
+            raise InputError(f"column {quoted(name)} is given for two purposes")
+    marks = _marks(table, roles.missing, set(names))
+    y = pd.DataFrame({name: categories(table, name, marks[name]) for name in names})
+    X = _features(table, roles, {*names, *unused}, marks, notices)
+    groups = _groups(table, group, marks[group]) if group else None
+    return Assigned(X, y, groups, np.ones(len(X), bool), tuple(notices))
 
 
 def roles_among(options: dict[str, Any]) -> Roles:

@@ -156,14 +156,13 @@ def _cells_of(column: pd.Series) -> pa.Array:
 def table_of_frame(frame: pd.DataFrame) -> Table:
     check_shape(*frame.shape)
     columns = [_cells_of(column) for _, column in frame.items()]
-    table = table_of(
+    return table_of(
         [str(name) for name in frame.columns],
         [c.combine_chunks() if isinstance(c, pa.ChunkedArray) else c for c in columns],
         np.arange(len(frame)),
         "row {} (from 0)",
         declared=[i for i, kind in enumerate(frame.dtypes) if kind == "category"],
     )
-    return table
 
 
 def joined(parts: Sequence[Table], files: Sequence[str]) -> Table:

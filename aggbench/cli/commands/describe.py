@@ -1,0 +1,51 @@
+"""`aggbench describe`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from aggbench.cli.data_flags import DataFlags
+from aggbench.cli.flags import given_flags, with_flag_groups
+
+if TYPE_CHECKING:
+    from aggbench.data.dataset import Dataset
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(with_flag_groups(describe))
+
+
+def describe(
+    what: Annotated[
+        list[str],
+        Argument(metavar="DATA...", help="A data file, a folder, a suite, or openml:ID and so on."),
+    ],
+    data: DataFlags,
+    folds: Annotated[
+        int | None, Option(min=2, help="Warn of classes too small for this many folds. [5]")
+    ] = None,
+    plugin: Annotated[
+        list[Path] | None, Option(help="A file or folder that defines a source.")
+    ] = None,
+    cache: Annotated[Path | None, Option(help="Where downloads are kept.")] = None,
+) -> None:
+    """Show how data is read, and what would spoil a benchmark on it."""
+    from aggbench.data.description import description
+    from aggbench.data.guards import warnings_for
+    from aggbench.locations import using_cache
+    from aggbench.suite.loading import load_for_describe
+
+    with using_cache(cache):
+        datasets = load_for_describe(what, given_flags(data), plugin or [])
+    for number, dataset in enumerate(datasets):
+        warnings = warnings_for(dataset, folds or _usual_folds(dataset))
+        typer.echo("\n\n" * bool(number) + description(dataset, warnings))
+
+
+def _usual_folds(dataset: "Dataset") -> int | None:
+    from aggbench.suite.settings import DEFAULT_FOLDS
+
+    folds = len({split.fold for split in dataset.splits}) if dataset.splits else DEFAULT_FOLDS
+    return folds if folds > 1 else None

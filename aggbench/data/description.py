@@ -1,0 +1,87 @@
+"""A dataset as text, for checking that it was read as meant."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+from tabulate import tabulate
+
+from aggbench.data.dataset import Dataset
+from aggbench.data.wording import counted, quoted
+
+_LEVELS_SHOWN = 4
+_LONGEST_LEVEL = 24
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def description(dataset: Dataset, warnings: Sequence[str]) -> str:
+    paragraphs = [
+        "\n".join(map(_visible, _heading(dataset))),
+        _columns(dataset.X),
+        _classes(dataset.y),
+        *("\n".join(map(_visible, summary().split("\n"))) for summary in dataset.summaries),
+        "\n".join(f"note: {_visible(notice)}" for notice in dataset.notices),
+        "\n".join(f"warning: {_visible(warning)}" for warning in warnings),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _visible(value: object) -> str:
+    """A cell must not move the cursor or recolour the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
+
+
+def _heading(dataset: Dataset) -> list[str]:
+    rows, features = dataset.X.shape
+    missing = int(dataset.X.isna().to_numpy().sum())
+    lines = [
+        f"{dataset.name}: {counted(rows, 'row')}, {counted(features, 'feature')}, "
+        f"{len(dataset.y.cat.categories)} classes, {counted(missing, 'missing cell')}"
+    ]
+    if dataset.y.name is not None:
+        lines.append(f"target: {quoted(dataset.y.name)}")
+    if dataset.groups is not None:
+        lines.append(f"groups: {len(pd.unique(dataset.groups))}, each on one side of every split")
+    if dataset.splits:
+        repeats = len({split.repeat for split in dataset.splits})
+        folds = len({split.fold for split in dataset.splits})
+        lines.append(f"its own splits: {counted(repeats, 'repeat')} of {counted(folds, 'fold')}")
+    if dataset.credit:
+        lines.append(f"credit: {dataset.credit}")
+    return lines
+
+
+def _values(column: pd.Series) -> str:
+    if column.isna().all():
+        return "none"
+    if column.dtype != "category":
+        return f"{column.min():.8g} to {column.max():.8g}"
+    commonest = column.value_counts().index
+    shown = [_visible(level) for level in commonest[:_LEVELS_SHOWN]]
+    cut = [s if len(s) <= _LONGEST_LEVEL else s[: _LONGEST_LEVEL - 3] + "..." for s in shown]
+    return ", ".join(cut) + (", ..." if len(commonest) > _LEVELS_SHOWN else "")
+
+
+def _columns(X: pd.DataFrame) -> str:
+    rows = [
+        [
+            _visible(name),
+            "categories" if column.dtype == "category" else "numbers",
+            column.isna().sum(),
+            column.nunique(),
+            _values(column),
+        ]
+        for name, column in X.items()
+    ]
+    return _table(rows, ["column", "read as", "missing", "distinct", "values"], right=(2, 3))
+
+
+def _classes(y: pd.Series) -> str:
+    counts = y.value_counts(sort=False)
+    rows = [[_visible(label), n, f"{n / len(y):.1%}"] for label, n in counts.items()]
+    return _table(rows, ["class", "rows", "share"], right=(1, 2))
+
+
+def _table(rows: list[list[object]], header: list[str], right: Sequence[int]) -> str:
+    align = ["right" if position in right else "left" for position in range(len(header))]
+    return str(tabulate(rows, header, disable_numparse=True, colalign=align))
