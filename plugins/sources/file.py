@@ -4,6 +4,8 @@ from pathlib import Path
 
 import aggbench
 
+from ._options import Column, Columns, Labels, Marks
+
 _DATA_SUFFIXES = {".csv", ".tsv", ".tab", ".data", ".dat", ".txt", ".train", ".test", ".arff"}
 _DATA_SUFFIXES |= {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _NOT_DATA = (".", "~$", "readme", "license", "licence", "requirements.")
@@ -18,12 +20,12 @@ def _is_data(path: Path) -> bool:
 def file(
     reference: str,
     *,
-    target: str | int | None = None,
-    drop: list[str | int] | str | int | None = None,
-    categorical: list[str | int] | str | int | None = None,
-    missing: list[str | int | float] | str | int | float | None = None,
-    labels: dict[str, str | int] | list[str] | None = None,
-    group: str | int | None = None,
+    target: Column = None,
+    drop: Columns = None,
+    categorical: Columns = None,
+    missing: Marks = None,
+    labels: Labels = None,
+    group: Column = None,
     parts: list[str] | None = None,
     header: bool | None = None,
     skip_rows: int | None = None,

@@ -10,6 +10,8 @@ from typing import Any
 
 import aggbench
 
+from ._options import Column, Columns, Labels, Marks
+
 _SCIKIT_LEARN = ("load_breast_cancer", "load_digits", "load_iris", "load_wine")
 
 
@@ -47,12 +49,12 @@ def _bundled(loader: str) -> Any:
 def offline(
     reference: str,
     *,
-    target: str | int | None = None,
-    drop: list[str | int] | str | int | None = None,
-    categorical: list[str | int] | str | int | None = None,
-    missing: list[str | int | float] | str | int | float | None = None,
-    labels: dict[str, str | int] | list[str] | None = None,
-    group: str | int | None = None,
+    target: Column = None,
+    drop: Columns = None,
+    categorical: Columns = None,
+    missing: Marks = None,
+    labels: Labels = None,
+    group: Column = None,
     parts: list[str] | None = None,
     header: bool | None = None,
 ) -> "aggbench.Dataset":

@@ -1,0 +1,6 @@
+"""The types of the options that several sources take. None always stands for the default."""
+
+Column = str | int | None
+Columns = list[str | int] | str | int | None
+Marks = list[str | int | float] | str | int | float | None
+Labels = dict[str, str | int] | dict[int, str | int] | list[str] | None

@@ -1,0 +1,36 @@
+import socket
+
+import pytest
+from support.services import StandIn
+
+from aggbench_plugins.sources import _transfer
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """OpenML and UCI on loopback, with an empty cache. No other host can even be looked up."""
+    look_up, strays = socket.getaddrinfo, []
+
+    def loopback_only(host, *arguments, **options):
+        if host != "127.0.0.1":
+            strays.append(host)
+            raise socket.gaierror(f"a test must not look up {host}")
+        return look_up(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+    monkeypatch.setattr(_transfer, "PAUSES", (0, 0))
+    stand_in = StandIn()
+    for name, value in {
+        "AGGBENCH_OPENML_URL": stand_in.url,
+        "AGGBENCH_UCI_URL": stand_in.url,
+        "AGGBENCH_CACHE": tmp_path / "cache",
+        # The client reads a key from its settings, and makes folders when it is imported.
+        "HOME": tmp_path / "home",
+        "XDG_CONFIG_HOME": tmp_path / "home",
+        "XDG_CACHE_HOME": tmp_path / "home",
+        "no_proxy": "*",
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    yield stand_in
+    stand_in.stop()
+    assert not strays

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+from support.services import answer
+from support.tables import class_counts, read, said
+
+import aggbench
+
+CSV = "id,age,blood,code,site,class\n" + "".join(
+    f"{row},{'?' if row == 2 else 30 + row},{('NA', 'None', 'AB')[row % 3]},{row % 4},x,"
+    + ("ckd\n", "notckd\n", "ckd\t\n", "notckd\n")[row % 4]
+    for row in range(24)
+)
+ROLES = {
+    "id": "ID",
+    "age": "Feature Integer",
+    "blood": "Feature Categorical",
+    "code": "Feature Categorical",
+    "site": "Other",
+    "class": "Target Binary",
+}
+
+
+def test_roles_types_and_marks_are_applied_where_the_client_ignores_them(server):
+    server.uci(336, CSV, ROLES, creators=["L. Rubini"], dataset_doi="10.1/x", num_instances=24)
+    dataset = read("uci:336")
+    assert list(dataset.X) == ["age", "blood", "code"]
+    assert dataset.X.age.dtype == float
+    assert list(dataset.X.age.isna()) == [row == 2 for row in range(24)]
+    assert list(dataset.X.blood.cat.categories) == ["AB", "NA", "None"]
+    assert list(dataset.X.code.cat.categories) == [0, 1, 2, 3]
+    assert class_counts(dataset) == {"ckd": 12, "notckd": 12}
+    assert (dataset.name, dataset.credit) == ("Set 336", "L. Rubini; UCI 336, doi:10.1/x")
+    assert server.asked == ["/api/dataset?id=336", "/static/public/336/data.csv"]
+
+
+def test_the_users_options_add_to_the_repositorys(server):
+    server.uci(1, CSV, ROLES, missing_values_symbol="None")
+    dataset = read("uci:1", missing=["AB"], categorical=["age"], group="id")
+    assert list(dataset.X.blood.cat.categories) == ["NA"]
+    assert list(dataset.X.dtypes) == ["category"] * 3
+    assert len(set(dataset.groups)) == 24
+
+
+def test_of_two_targets_one_is_named_and_the_other_is_no_feature(server):
+    server.uci(193, CSV, ROLES | {"code": "Target"})
+    with pytest.raises(aggbench.InputError, match=r"several targets \(code, class\)"):
+        read("uci:193")
+    assert list(read("uci:193", target="code").X) == ["age", "blood"]
+
+
+def test_with_no_target_marked_the_last_column_is_taken_and_named(server):
+    server.uci(383, CSV, ROLES | {"class": "Feature"})
+    assert "the target is the last column, 'class'" in said(read("uci:383"))
+
+
+def test_labels_with_and_without_a_full_stop_are_one_class(server):
+    server.uci(2, CSV.replace("ckd\t", "ckd."), ROLES)
+    dataset = read("uci:2")
+    assert class_counts(dataset) == {"ckd": 12, "notckd": 12}
+    assert "merged the classes 'ckd.' and 'ckd'" in said(dataset)
+
+
+def test_another_row_count_than_the_listed_one_is_said(server):
+    server.uci(1, CSV, ROLES, num_instances=30)
+    assert "UCI lists 30 rows, and its file has 24" in said(read("uci:1"))
+
+
+def test_it_runs_again_with_the_server_stopped(server, cli, tmp_path):
+    server.uci(1, CSV, ROLES)
+    flags = ["--trees", "2", "--jobs", "0", "--no-report", "--no-controls", "--out", tmp_path / "r"]
+    first = cli("run", "uci:1", *flags)
+    server.stop()
+    again = cli("run", "uci:1", *flags)
+    assert (first.code, again.code, first.out) == (0, 0, again.out)
+
+
+@pytest.mark.parametrize(
+    ("path", "reply", "cause"),
+    [
+        (
+            "/api/dataset?id=1",
+            json.dumps({"status": 404, "message": "None such"}),
+            "says None such",
+        ),
+        ("/api/dataset?id=1", "<html><p>Maintenance", "cannot be understood"),
+        ("/api/dataset?id=1", answer("<html>", 502), "answered 502"),
+        ("/static/public/1/data.csv", "<html>\n<p>Log in\n", "cannot be understood"),
+        ("/static/public/1/data.csv", CSV[:-12], "cut short"),
+        ("/static/public/1/data.csv", None, "answered 404"),
+    ],
+)
+def test_a_bad_reply_is_named_and_not_kept(server, path, reply, cause):
+    server.uci(1, CSV, ROLES)
+    server.routes[path] = reply
+    with pytest.raises(aggbench.InputError, match=f"^uci:1: .*{cause}"):
+        read("uci:1")
+    server.uci(1, CSV, ROLES)
+    assert len(read("uci:1").y) == 24
+
+
+def test_a_dataset_with_no_standard_file_says_what_to_do(server):
+    server.uci(1, CSV, ROLES, data_url=None)
+    with pytest.raises(aggbench.InputError, match="no standard CSV file"):
+        read("uci:1")

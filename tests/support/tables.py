@@ -1,0 +1,33 @@
+"""Reading data as a run does, and comparing the results."""
+
+import pandas as pd
+
+from aggbench.suite.loading import load_for_describe
+
+
+def read(what, **options):
+    (dataset,) = load_for_describe([str(what)], options)
+    return dataset
+
+
+def written(folder, text, name="data.csv"):
+    path = folder / name
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def read_text(folder, text, name="data.csv", **options):
+    return read(written(folder, text, name), **options)
+
+
+def class_counts(dataset):
+    return {str(label): count for label, count in dataset.y.value_counts(sort=False).items()}
+
+
+def said(dataset):
+    return "\n".join(dataset.notices)
+
+
+def assert_same(dataset, expected):
+    pd.testing.assert_frame_equal(dataset.X, expected.X, check_exact=True)
+    pd.testing.assert_series_equal(dataset.y, expected.y)
