@@ -28,17 +28,20 @@ _HOMES = {
     "hookimpl": "aggbench.registry.hooks",
     "metric": "aggbench.registry.decorators",
     "open_run": "aggbench.runfolder.reading",
+    "read_table": "aggbench.data.dataset",
     "require_memory": "aggbench.pool.memory",
     "rule": "aggbench.registry.decorators",
     "run": "aggbench.workflow",
     "source": "aggbench.registry.decorators",
     "trainer": "aggbench.registry.decorators",
+    "voter_curve": "aggbench.voters.curves",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from aggbench.comparison import compare as compare
     from aggbench.data.dataset import Dataset as Dataset
+    from aggbench.data.dataset import read_table as read_table
     from aggbench.data.split import Split as Split
     from aggbench.errors import DataUnavailable as DataUnavailable
     from aggbench.errors import InputError as InputError
@@ -59,6 +62,7 @@ if TYPE_CHECKING:
     from aggbench.registry.decorators import trainer as trainer
     from aggbench.registry.hooks import hookimpl as hookimpl
     from aggbench.runfolder.reading import open_run as open_run
+    from aggbench.voters.curves import voter_curve as voter_curve
     from aggbench.workflow import run as run
 else:
 

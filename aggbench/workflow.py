@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from aggbench.cache import Cache
 from aggbench.comparison import Comparison, compare, write_comparison
-from aggbench.engine.cache import Cache
 from aggbench.engine.jobs import Recipe
 from aggbench.engine.plan import recipe_for
 from aggbench.engine.running import Resources, results
@@ -98,7 +98,7 @@ def carry_out(
     check_replaceable(folder, "run")
     loaded = load(asked)
     as_votes = recipe.trainer.entry.mark.reads_votes
-    selection = prepare(loaded.datasets, asked.settings, as_votes=as_votes)
+    selection = prepare(loaded.datasets, asked.settings, as_votes=as_votes, cache=resources.cache)
     loaded.datasets.clear()  # their tables are as large again as the arrays made from them
     command = command_for(whats, canonical(given) | ({} if controls else {"controls": False}))
     manifest = provenance(asked, recipe, command) | {"left_out": selection.left_out}

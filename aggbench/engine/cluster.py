@@ -12,8 +12,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from aggbench.engine.cache import Cache
-from aggbench.engine.fingerprint import library_versions
+from aggbench.cache import Cache, library_versions
 from aggbench.engine.jobs import Done, Job, Outcome
 from aggbench.engine.shipping import Parcel
 from aggbench.engine.worker import Worker

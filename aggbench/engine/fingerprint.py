@@ -1,16 +1,14 @@
 """A hash of all the code that a trainer's pools depend on."""
 
 import ast
-import importlib.metadata
 import importlib.util
 import inspect
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
-import aggbench
 from aggbench.arrays import digest
+from aggbench.cache import library_versions
 from aggbench.errors import is_library
 from aggbench.registry.choice import Choice
 
@@ -20,13 +18,6 @@ _BY_VERSION = {*sys.stdlib_module_names, "aggbench", "numpy", "scipy", "sklearn"
 # Code that uses one of these may depend on something that no import statement shows.
 _OUTSIDE = {"__import__", "environ", "eval", "exec", "genfromtxt", "getenv", "import_module"}
 _OUTSIDE_PREFIXES = ("open", "read", "load", "fromfile", "spec_from", "run_path")
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """The versions that decide what a seed grows."""
-    names = ("numpy", "scipy", "scikit-learn")
-    return {"aggbench": aggbench.__version__, **{n: importlib.metadata.version(n) for n in names}}
 
 
 def fingerprint(trainer: Choice) -> str | None:

@@ -4,7 +4,7 @@ import queue
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
-from aggbench.engine.cache import Cache
+from aggbench.cache import Cache
 from aggbench.engine.jobs import Done, Job, Recipe
 from aggbench.engine.shipping import Parcel
 from aggbench.engine.steps import perform

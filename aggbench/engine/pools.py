@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from aggbench.arrays import Array, digest
-from aggbench.engine.cache import Cache, Damaged
+from aggbench.cache import Cache, Damaged
 from aggbench.engine.jobs import Job, Outcome, Recipe
 from aggbench.pool.members import Members, Trees
 from aggbench.pool.nodes import Nodes
@@ -44,7 +44,7 @@ def grow(recipe: Recipe, job: Job, cache: Cache | None, outcome: Outcome) -> Gro
     stored, key = None, ""
     if cache and recipe.trainer_fingerprint:
         content = (rows.X, rows.y, rows.n_classes, *rows.queries.values())
-        key = digest(recipe.trainer_fingerprint, recipe.trees, seed, *content)
+        key = digest(recipe.trainer_fingerprint, recipe.trees, seed, *content) + ".pool"
         try:
             stored = cache.get(key)
         except Damaged as damage:

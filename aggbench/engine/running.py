@@ -7,8 +7,8 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 
+from aggbench.cache import Cache
 from aggbench.engine import cluster, local
-from aggbench.engine.cache import Cache
 from aggbench.engine.jobs import Done, Job, Recipe
 from aggbench.engine.plan import functions_given
 from aggbench.engine.shipping import Parcel

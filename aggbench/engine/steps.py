@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from aggbench.arrays import Array
+from aggbench.cache import Cache
 from aggbench.engine import controls
-from aggbench.engine.cache import Cache
 from aggbench.engine.jobs import Control, Job, Outcome, Recipe, Step
 from aggbench.engine.pools import Grown, grow
 from aggbench.errors import NotApplicable, explain

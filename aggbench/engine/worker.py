@@ -10,7 +10,7 @@ import threading
 from dataclasses import replace
 from typing import Any
 
-from aggbench.engine.cache import Cache
+from aggbench.cache import Cache
 from aggbench.engine.controls import DRAWS
 from aggbench.engine.jobs import Done, Job, Outcome, Step
 from aggbench.engine.shipping import Parcel

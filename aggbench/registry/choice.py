@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 import math
+import types
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from aggbench.errors import InputError, unknown
 from aggbench.registry.decorators import LEADING, Mark
 
 _WORDS = {"true": True, "false": False, "none": None}
+_KINDS = {int: "a whole number", float: "a number", bool: "true or false", type(None): "none"}
+_BOUNDS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
 @dataclass(frozen=True)
@@ -144,5 +147,25 @@ def _validated(readings: list[Any], annotation: Any, what: str) -> Any:
             problems = problems or [
                 e["msg"].removeprefix("Input should be ") for e in error.errors()
             ]
-    allowed = " or ".join(dict.fromkeys(problems))
+    allowed = _allowed(annotation) or " or ".join(dict.fromkeys(problems))
     raise InputError(f"parameter {what} should be {allowed}, not {readings[-1]!r}")
+
+
+def _allowed(annotation: Any) -> str:
+    """An annotation in words, or nothing if it is not made of the usual parts."""
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Literal:
+        return " or ".join(map(repr, parts))
+    if origin in (typing.Union, types.UnionType):
+        each = [_allowed(part) for part in parts]
+        return ", or ".join(each) if all(each) else ""
+    if origin is typing.Annotated:
+        bounds = [
+            f"{sign} {getattr(mark, name)}"
+            for mark in parts[1:]
+            for name, sign in _BOUNDS.items()
+            if getattr(mark, name, None) is not None
+        ]
+        kind = _allowed(parts[0])
+        return f"{kind} {' and '.join(bounds)}" if kind and bounds else ""
+    return _KINDS.get(annotation, "")

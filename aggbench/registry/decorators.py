@@ -3,11 +3,11 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, cast, overload
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin, overload
 
-from aggbench.errors import InputError
+from aggbench.errors import InputError, unknown
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["rule", "trainer", "source", "metric"]
@@ -29,6 +29,7 @@ class Mark:
     name: str
     order_matters: bool = False
     reads_votes: bool = False
+    settings: Mapping[str, Any] | None = None
     higher_is_better: bool = True
     margin: float = 0.002
 
@@ -51,6 +52,14 @@ def _marked(function: F, kind: Kind, name: str | None, **options: Any) -> F:
     return cast(F, function)
 
 
+def _check_words(function: Callable[..., Any], params: Mapping[str, Any]) -> None:
+    """A rule that is called directly must not take a misspelt word for one of the others."""
+    for key, value in params.items():
+        annotation = function.__annotations__.get(key)
+        if get_origin(annotation) is Literal and value not in get_args(annotation):
+            raise unknown("value", value, get_args(annotation), f"for {key}")
+
+
 @overload
 def rule(function: F, /) -> F: ...
 @overload
@@ -66,6 +75,7 @@ def rule(function: Any = None, /, *, name: str | None = None, order_matters: boo
 
     @functools.wraps(function)
     def with_fresh_rng(pool: Any, *args: Any, **params: Any) -> Any:
+        _check_words(function, params)
         return function(pool._fresh(), *args, **params)
 
     wrapped = with_fresh_rng if inspect.isfunction(function) else function
@@ -89,16 +99,22 @@ def trainer(function: Any = None, /, *, name: str | None = None, reads_votes: bo
 @overload
 def source(function: F, /) -> F: ...
 @overload
-def source(*, name: str | None = None) -> Callable[[F], F]: ...
-def source(function: Any = None, /, *, name: str | None = None) -> Any:
+def source(
+    *, name: str | None = None, settings: Mapping[str, Any] | None = None
+) -> Callable[[F], F]: ...
+def source(
+    function: Any = None, /, *, name: str | None = None, settings: Mapping[str, Any] | None = None
+) -> Any:
     """Mark a function from `(reference, **options)` to a `Dataset` as a source.
 
     Its name is the prefix, as in `openml:31`. For a collection it returns a list of further
     references, each with its prefix, which are then loaded one by one with the same options.
+    `settings`, such as `{"pool": "votes"}`, hold for a run that names the source directly, as a
+    suite's would.
     """
     if function is None:
-        return functools.partial(source, name=name)
-    return _marked(function, "source", name)
+        return functools.partial(source, name=name, settings=settings)
+    return _marked(function, "source", name, settings=settings)
 
 
 def metric(

@@ -81,7 +81,7 @@ def _check_same_rules(first: Run, second: Run) -> None:
     for cell in differing.head(1).itertuples():
         raise InputError(
             f"{first.folder} and {second.folder} cannot be merged: {cell.rule} has another "
-            f"{cell.metric} on {cell.dataset} in each, so its code differed; rename one and rerun it"
+            f"{cell.metric} on {cell.dataset} in each, so its code differed; rename and rerun one"
         )
 
 

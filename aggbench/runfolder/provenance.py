@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from aggbench.engine.fingerprint import library_versions
+from aggbench.cache import library_versions
 from aggbench.engine.jobs import Recipe
 from aggbench.engine.plan import focus_labels
 from aggbench.runfolder.reading import FORMAT

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from aggbench.arrays import digest
+from aggbench.cache import Cache
 from aggbench.data.dataset import Dataset
 from aggbench.data.guards import warnings_for
 from aggbench.data.split import Split
 from aggbench.errors import InputError
 from aggbench.splitting import smote
 from aggbench.splitting.coded import Coded
-from aggbench.splitting.splits import divide, set_aside, splits_of
+from aggbench.splitting.remembered import divided
+from aggbench.splitting.splits import Design, divide
 from aggbench.suite.settings import Settings
 
 
@@ -40,7 +42,9 @@ class Selection:
     left_out: list[dict[str, str]] = field(default_factory=list)
 
 
-def prepare(datasets: Iterable[Dataset], settings: Settings, *, as_votes: bool) -> Selection:
+def prepare(
+    datasets: Iterable[Dataset], settings: Settings, *, as_votes: bool, cache: Cache | None = None
+) -> Selection:
     selection = Selection()
     seen: dict[str, str] = {}
     for dataset in datasets:
@@ -50,7 +54,7 @@ def prepare(datasets: Iterable[Dataset], settings: Settings, *, as_votes: bool) 
             content = data.content_hash()
             if content not in seen:
                 name = seen[content] = _unused(dataset.name, seen.values())
-                selection.datasets.append(_prepared(name, dataset, data, settings))
+                selection.datasets.append(_prepared(name, dataset, data, settings, as_votes, cache))
                 continue
             # Counted twice, it would pass for independent evidence.
             reason = f"the same data as {seen[content]}, which counts once"
@@ -79,7 +83,14 @@ def _filtered(dataset: Dataset, settings: Settings) -> str | None:
     return None
 
 
-def _prepared(name: str, dataset: Dataset, data: Coded, settings: Settings) -> Prepared:
+def _prepared(
+    name: str,
+    dataset: Dataset,
+    data: Coded,
+    settings: Settings,
+    as_votes: bool,
+    cache: Cache | None,
+) -> Prepared:
     notices = list(dataset.notices)
     try:
         changed = _resized(data, settings, notices)
@@ -87,12 +98,11 @@ def _prepared(name: str, dataset: Dataset, data: Coded, settings: Settings) -> P
         own = None if changed is not data or asks_for_others else dataset.splits
         if dataset.splits and not own:
             notices.append("its own splits are not used, because of the run's settings")
-        splits = splits_of(changed, settings, own)
-        asides = [set_aside(split, i, changed, settings) for i, split in enumerate(splits)]
+        splits, asides = divided(changed, Design.of(settings), own, cache)
     except ValueError as error:
         raise InputError(f"{name} cannot be split as asked: {error}") from None
     folds = len({split.fold for split in splits})
-    warnings = warnings_for(dataset, folds if folds > 1 else None)
+    warnings = warnings_for(dataset, folds if folds > 1 else None, votes=as_votes)
     labels = [str(label) for label in dataset.y.cat.categories]
     features = dataset.X.shape[1]
     return Prepared(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -11,23 +12,40 @@ from aggbench.splitting.coded import Coded
 from aggbench.suite.settings import Settings
 
 
-def splits_of(data: Coded, settings: Settings, own: Sequence[Split] | None) -> list[Split]:
-    """A dataset's splits: its `own`, if given, or else those that the settings describe."""
+@dataclass(frozen=True)
+class Design:
+    """All the settings that splits depend on."""
+
+    n_folds: int | None
+    n_repeats: int
+    repeats: int | None  # as asked for, which a dataset's own splits also obey
+    holdout: float | None
+    stratify: bool
+    validation: float | None
+    seed: int
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Design":
+        return cls(*(getattr(settings, field.name) for field in fields(cls)))
+
+
+def splits_of(data: Coded, design: Design, own: Sequence[Split] | None) -> list[Split]:
+    """A dataset's splits: its `own`, if given, or else those that the design describes."""
     if own:
-        return _first_repeats(own, settings.repeats)
-    return list(_holdouts(data, settings) if settings.holdout else _folds(data, settings))
+        return _first_repeats(own, design.repeats)
+    return list(_holdouts(data, design) if design.holdout else _folds(data, design))
 
 
-def _folds(data: Coded, settings: Settings) -> Iterator[Split]:
+def _folds(data: Coded, design: Design) -> Iterator[Split]:
     from sklearn import model_selection as sk
 
-    folds, repeats, seed = settings.n_folds, settings.n_repeats, settings.seed
+    folds, repeats, seed = design.n_folds, design.n_repeats, design.seed
     assert folds is not None
     if data.groups is None:
-        kind = sk.RepeatedStratifiedKFold if settings.stratify else sk.RepeatedKFold
+        kind = sk.RepeatedStratifiedKFold if design.stratify else sk.RepeatedKFold
         splitters = [kind(n_splits=folds, n_repeats=repeats, random_state=seed)]
     else:
-        kind = sk.StratifiedGroupKFold if settings.stratify else sk.GroupKFold
+        kind = sk.StratifiedGroupKFold if design.stratify else sk.GroupKFold
         splitters = [kind(folds, shuffle=True, random_state=seed + r) for r in range(repeats)]
     with warnings.catch_warnings():
         # The dataset's own warnings name the classes that are too small.
@@ -39,11 +57,11 @@ def _folds(data: Coded, settings: Settings) -> Iterator[Split]:
         yield Split(number // folds, number % folds, train, test)
 
 
-def _holdouts(data: Coded, settings: Settings) -> Iterator[Split]:
-    assert settings.holdout is not None
-    for repeat in range(settings.n_repeats):
+def _holdouts(data: Coded, design: Design) -> Iterator[Split]:
+    assert design.holdout is not None
+    for repeat in range(design.n_repeats):
         rows = np.arange(len(data.y))
-        parts = divide(rows, data, settings.holdout, settings.seed + repeat, settings.stratify)
+        parts = divide(rows, data, design.holdout, design.seed + repeat, design.stratify)
         yield Split(repeat, 0, *parts)
 
 
@@ -54,12 +72,12 @@ def _first_repeats(own: Sequence[Split], repeats: int | None) -> list[Split]:
     return [split for split in own if split.repeat in have[:repeats]]
 
 
-def set_aside(split: Split, number: int, data: Coded, settings: Settings) -> Split | None:
+def set_aside(split: Split, number: int, data: Coded, design: Design) -> Split | None:
     """A split's training rows divided again, with the validation rows as `test`."""
-    if not settings.validation:
+    if not design.validation:
         return None
-    seed = settings.seed + number
-    parts = divide(split.train, data, settings.validation, seed, settings.stratify)
+    seed = design.seed + number
+    parts = divide(split.train, data, design.validation, seed, design.stratify)
     return Split(split.repeat, split.fold, *parts)
 
 

@@ -1,12 +1,15 @@
 """Suite files: settings, and a list of datasets."""
 
+import difflib
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aggbench.errors import InputError
+from charset_normalizer import from_path
+
+from aggbench.errors import InputError, unknown
 from aggbench.suite.settings import Settings, canonical, validated
 
 
@@ -33,14 +36,14 @@ class Suite:
 
 def read_suite(file: Path) -> Suite:
     where = f"in {file}"
+    text = from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     try:
-        content = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"the suite {file} is not UTF-8, as TOML must be: save it so") from None
+        content = tomllib.loads(str(text or ""))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"the suite {file} is not valid TOML: {error}") from None
     keys = canonical(content, where)
     name, description = _text(keys, "name", where), _text(keys, "description", where)
+    _check_spelling("datasets", keys, where)
     entries = keys.pop("datasets", None)
     if not isinstance(entries, list) or not entries:
         raise InputError(f"the suite {file} needs [[datasets]] tables, or datasets = [...]")
@@ -59,6 +62,7 @@ def _entry(entry: object, defaults: Mapping[str, Any], folder: Path, where: str)
         raise InputError(
             f"{key!r} {where} is a setting of the whole suite: put it above the first [[datasets]]"
         )
+    _check_spelling("source", keys, where)
     source = keys.pop("source", None)
     if isinstance(source, list) and source:
         source, *keys["parts"] = source
@@ -69,6 +73,12 @@ def _entry(entry: object, defaults: Mapping[str, Any], folder: Path, where: str)
     keys = {**defaults, **keys}
     name, credit = _text(keys, "name", where), _text(keys, "credit", where)
     return Wanted(source, folder, keys, name, credit, where)
+
+
+def _check_spelling(needed: str, keys: Mapping[str, Any], where: str) -> None:
+    if needed not in keys:
+        for typed in difflib.get_close_matches(needed, keys, n=1):
+            raise unknown("key", typed, [needed], where)
 
 
 def _text(keys: dict[str, Any], key: str, where: str) -> str | None:

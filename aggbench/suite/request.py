@@ -35,10 +35,11 @@ def request(whats: Sequence[Any], given: Mapping[str, Any]) -> Request:
     if more := [plugin for suite in suites for plugin in suite.settings.get("plugins", [])]:
         plugins = [*plugins, *more]
         catalogue = Catalogue(plugins)
+    brought = {str(suite.file): suite.settings for suite in suites} | _of_sources(whats, catalogue)
     return Request(
         name="+".join(each.name or _short_name(each) for each in found),
         description=" ".join(suite.description for suite in suites),
-        settings=validated({**_agreed(suites, flags), **flags, "plugins": plugins}),
+        settings=validated({**_agreed(brought, flags), **flags, "plugins": plugins}),
         wanted=tuple(w for f in found for w in (f.datasets if isinstance(f, Suite) else [f])),
         options=options,
         catalogue=catalogue,
@@ -55,18 +56,26 @@ def suite_named(what: object, folder: Path, catalogue: Catalogue) -> Suite | Non
     return read_suite(path) if path.suffix.lower() == ".toml" and path.is_file() else None
 
 
-def _agreed(suites: Sequence[Suite], flags: Mapping[str, Any]) -> dict[str, Any]:
+def _of_sources(whats: Sequence[Any], catalogue: Catalogue) -> dict[str, Mapping[str, Any]]:
+    prefixes = {what.partition(":")[0] for what in whats if isinstance(what, str) and ":" in what}
+    sources = catalogue.entries["source"]
+    return {
+        f"{p}:": canonical(sources[p].mark.settings or {}) for p in sorted(prefixes & {*sources})
+    }
+
+
+def _agreed(brought: Mapping[str, Mapping[str, Any]], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The suites' settings that no flag overrules. A run has one value of each."""
     overruled = {*flags, "plugins"}
     if overruled & {"folds", "holdout"}:
         overruled |= {"folds", "holdout"}
     agreed: dict[str, Any] = {}
-    for suite in suites:
-        for key, value in suite.settings.items():
+    for name, settings in brought.items():
+        for key, value in settings.items():
             if key not in overruled and agreed.setdefault(key, value) != value:
                 raise InputError(
                     f"the suites disagree on {key}: {agreed[key]!r}, and {value!r} in "
-                    f"{suite.name}; run them apart, or settle it with a flag"
+                    f"{name}; run them apart, or settle it with a flag"
                 )
     return agreed
 

@@ -22,11 +22,11 @@ def register(app: typer.Typer) -> None:
 
 def info(cache: Folder = None) -> None:
     """Show where the cache is, and what it holds."""
-    from aggbench.engine.cache import Cache
+    from aggbench.cache import Cache
 
     root = cache or cache_folder()
     pools = Cache.under(root)
-    sizes = [status.st_size for status in pools.entries().values()]
+    sizes = [status.st_size for status in pools.entries("pool").values()]
     downloads = sum(f.stat().st_size for f in (root / "downloads").rglob("*") if f.is_file())
     typer.echo(f"folder:    {root}")
     typer.echo(
@@ -40,12 +40,12 @@ def clear(
     downloads: Annotated[bool, typer.Option("--downloads", help="Remove downloads too.")] = False,
 ) -> None:
     """Remove the stored pools."""
-    from aggbench.engine.cache import Cache
+    from aggbench.cache import Cache
 
     root = cache or cache_folder()
     pools = Cache.under(root)
-    stored = pools.entries()
-    for path in (*stored, *pools.entries("*.partial")):
+    stored = pools.entries("pool")
+    for path in (*stored, *pools.entries("splits", "partial")):
         path.unlink(missing_ok=True)
     if downloads:
         shutil.rmtree(root / "downloads", ignore_errors=True)

@@ -46,7 +46,7 @@ def run(
     ] = False,
 ) -> None:
     """Compare rules on a suite or on your own data."""
-    from aggbench.engine.cache import Cache
+    from aggbench.cache import Cache
     from aggbench.engine.running import Resources
     from aggbench.locations import cache_folder, using_cache
     from aggbench.workflow import carry_out
@@ -90,8 +90,8 @@ def _show(finished: "Finished") -> None:
     say_gaps(finished.run.manifest)
     page = finished.run.folder / "report.html"
     written = page if page.exists() else page.parent
-    say(
-        f"written: {written.relative_to(Path.cwd()) if written.is_relative_to(Path.cwd()) else written}"
-    )
+    if written.is_relative_to(Path.cwd()):
+        written = written.relative_to(Path.cwd())
+    say(f"written: {written}")
     if finished.run.manifest["failures"]:
         raise typer.Exit(1)

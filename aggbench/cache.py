@@ -6,6 +6,8 @@ into memory in one go, so runs can share the folder with no lock.
 """
 
 import contextlib
+import functools
+import importlib.metadata
 import json
 import math
 import os
@@ -18,11 +20,19 @@ from pathlib import Path
 
 import numpy as np
 
+import aggbench
 from aggbench.arrays import Array
 from aggbench.errors import InputError
 
 DEFAULT_GB = 10.0
 _ABANDONED_SECONDS = 3600
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    """The versions that decide which splits and trees a seed gives."""
+    names = ("numpy", "scipy", "scikit-learn")
+    return {"aggbench": aggbench.__version__, **{n: importlib.metadata.version(n) for n in names}}
 
 
 class Damaged(Exception):
@@ -64,7 +74,7 @@ class Cache:
 
     @classmethod
     def under(cls, root: Path) -> "Cache":
-        """The pools in a cache folder, capped at `AGGBENCH_CACHE_GB`."""
+        """The pools and splits in a cache folder, capped at `AGGBENCH_CACHE_GB`."""
         typed = os.environ.get("AGGBENCH_CACHE_GB") or str(DEFAULT_GB)
         with contextlib.suppress(ValueError):
             if 0 <= float(typed) < math.inf:
@@ -72,7 +82,8 @@ class Cache:
         raise InputError(f"AGGBENCH_CACHE_GB should be a number of gigabytes, not {typed!r}")
 
     def get(self, key: str) -> Mapping[str, Array] | None:
-        path = self.folder / f"{key}.pool"
+        """`key` is a hash and the entry's kind: it ends in `.pool` or `.splits`."""
+        path = self.folder / key
         try:
             with zipfile.ZipFile(path) as archive:
                 index = json.loads(archive.read(f"{key}.json"))
@@ -98,16 +109,16 @@ class Cache:
                 for name, array in arrays.items():
                     archive.writestr(name, codec.compress(array.tobytes(), asbytes=True))
             self._untrimmed += partial.stat().st_size
-            partial.replace(self.folder / f"{key}.pool")
+            partial.replace(self.folder / key)
         finally:
             partial.unlink(missing_ok=True)
         if self._untrimmed > self.most_bytes / 50:
             self.trim()
 
-    def entries(self, pattern: str = "*.pool") -> dict[Path, os.stat_result]:
-        """The entries, most recently used first."""
+    def entries(self, *kinds: str) -> dict[Path, os.stat_result]:
+        """The entries of these kinds, most recently used first."""
         found = {}
-        for path in self.folder.glob(pattern):
+        for path in (path for kind in kinds for path in self.folder.glob(f"*.{kind}")):
             with contextlib.suppress(FileNotFoundError):  # another run has just removed it
                 found[path] = path.stat()
         return dict(sorted(found.items(), key=lambda item: -item[1].st_mtime))
@@ -115,10 +126,10 @@ class Cache:
     def trim(self) -> None:
         """Remove the least recently used entries past the cap, and what killed runs left."""
         self._untrimmed = total = 0
-        for path, status in self.entries().items():
+        for path, status in self.entries("pool", "splits").items():
             total += status.st_size
             if total > self.most_bytes:
                 path.unlink(missing_ok=True)
-        for path, status in self.entries("*.partial").items():
+        for path, status in self.entries("partial").items():
             if status.st_mtime < time.time() - _ABANDONED_SECONDS:
                 path.unlink(missing_ok=True)
