@@ -14,9 +14,10 @@ from aggbench.comparison.result import Comparison
 from aggbench.comparison.study import Study, study_of_run
 from aggbench.comparison.wording import as_csv
 from aggbench.errors import InputError, unknown
+from aggbench.runfolder.reading import Run, open_run
 
 if TYPE_CHECKING:
-    from aggbench.runfolder.reading import Run
+    from aggbench.data.table import Table
 
 __all__ = ["Comparison", "compare", "write_comparison"]
 
@@ -24,7 +25,7 @@ ALPHA = 0.05
 
 
 def compare(
-    scores: "Run | pd.DataFrame | str | os.PathLike[str]",
+    scores: "Run | pd.DataFrame | Table | str | os.PathLike[str]",
     *,
     baseline: str | None = None,
     metric: str | None = None,
@@ -47,7 +48,10 @@ def compare(
         "baseline", settings["baseline"] if baseline is None else baseline, study.rules
     )
     if lower_is_better and study.measures[metric].higher_is_better:
-        raise InputError(f"higher is better for {metric!r}; choose the metric that is an error.")
+        raise InputError(
+            f"higher is better for {metric!r}. Leave out --lower-is-better, or name the metric "
+            "that is an error with --metric."
+        )
     if focus is None:
         focus = [rule for rule in settings.get("focus") or () if rule != baseline]
     named = [focus] if isinstance(focus, str) else focus
@@ -70,8 +74,15 @@ def compare(
     if study.optimal is not None:
         rows = study.optimal[study.optimal["metric"] == metric]
         optimum = rows.groupby("dataset", observed=True)["value"].mean().to_dict()
+    grids = grids_of(study.scores, list(measures.values()), study.datasets, study.rules)
+    notices, grid = study.notices, grids[metric]
+    if margin is None and study.guessed_margins and (abs(grid.means[grid.complete]) > 2).any():
+        notices += (
+            f"The margin of equivalence, {grid.measure.margin:g}, suits scores from 0 to 1. "
+            "These are larger, so give one in their units with --margin.",
+        )
     return Comparison(
-        grids_of(study.scores, list(measures.values()), study.datasets, study.rules),
+        grids,
         baseline,
         metric,
         alpha,
@@ -79,7 +90,7 @@ def compare(
         study.predictions,
         per_dataset=bool(settings.get("per_dataset")),
         leak=study.leak,
-        notices=study.notices,
+        notices=notices,
         optimum=optimum,
     )
 
@@ -96,15 +107,18 @@ def _among(kind: str, name: object, choices: list[str]) -> str:
 
 def _study(scores: object, metric: str | None, lower_is_better: bool) -> Study:
     if isinstance(scores, str | os.PathLike) and Path(scores).is_dir():
-        from aggbench.runfolder.reading import open_run
+        scores = open_run(scores)
+    if isinstance(scores, Run):
+        return study_of_run(scores)
 
-        return study_of_run(open_run(Path(scores)))
-    if isinstance(scores, pd.DataFrame | str | os.PathLike):
-        from aggbench.comparison.bare import study_of_table
+    from aggbench.comparison.bare import study_of_table
+    from aggbench.data.files import table_of_file
+    from aggbench.data.table import Table
 
-        return study_of_table(scores, metric, lower_is_better)
-    if not hasattr(scores, "manifest"):
+    if isinstance(scores, str | os.PathLike):
+        scores = table_of_file(scores)
+    if not isinstance(scores, pd.DataFrame | Table):
         raise InputError(
             f"scores must be a run, a DataFrame or a path, not {type(scores).__name__}."
         )
-    return study_of_run(scores)  # type: ignore[arg-type]
+    return study_of_table(scores, metric, lower_is_better)

@@ -63,10 +63,12 @@ def rank(grid: Grid, pairs: Sequence[Pair]) -> Ranking:
     """
     coverage = grid.complete.sum(axis=0)
     ranked = (coverage > 0) & (2 * coverage >= coverage.max())
-    used = grid.complete[:, ranked].all(axis=1)
-    rules = [rule for rule, kept in zip(grid.rules, ranked, strict=True) if kept]
+    used = np.asarray(grid.complete[:, ranked].all(axis=1))
+    rules = [rule for rule, kept in zip(grid.rules, ranked.tolist(), strict=True) if kept]
     unranked = tuple(rule for rule in grid.rules if rule not in rules)
-    left_out = tuple(name for name, kept in zip(grid.datasets, used, strict=True) if not kept)
+    left_out = tuple(
+        name for name, kept in zip(grid.datasets, used.tolist(), strict=True) if not kept
+    )
     if len(rules) < 2 or not used.any():
         return Ranking({}, 0, left_out, unranked, None, (), ())
 

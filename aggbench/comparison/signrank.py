@@ -28,11 +28,16 @@ def doubled_ranks(values: Array) -> Array:
     return ranks
 
 
-def signed_rank_test(differences: Array) -> SignTest:
-    """The two-sided test with Pratt's zeros: they take the lowest ranks, and then no side."""
+def signed_ranks(differences: Array) -> Array:
+    """Twice the signed ranks, with Pratt's zeros: they take the lowest ranks, and then no side."""
     moved = np.abs(differences) >= ZERO
     ranks = doubled_ranks(np.abs(differences[moved])) + 2 * int((~moved).sum())
-    return sign_flip_test(np.where(differences[moved] > 0, ranks, -ranks))
+    return np.where(differences[moved] > 0, ranks, -ranks)
+
+
+def signed_rank_test(differences: Array) -> SignTest:
+    """Two-sided."""
+    return sign_flip_test(signed_ranks(differences))
 
 
 def sign_flip_test(terms: Array) -> SignTest:

@@ -30,6 +30,7 @@ class Study:
     optimal: pd.DataFrame | None = None  # dataset, metric, value
     leak: str | None = None
     notices: tuple[str, ...] = ()
+    guessed_margins: bool = False
 
 
 def study_of_run(run: "Run") -> Study:

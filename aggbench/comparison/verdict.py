@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from aggbench.arrays import Array
 from aggbench.comparison.evidence import FEWEST_FOR_EQUIVALENCE, WILCOXON, Evidence
 from aggbench.comparison.grid import Measure
-from aggbench.comparison.signrank import holm
+from aggbench.comparison.signrank import holm, signed_ranks
 
 Verdict = Literal["better", "worse", "equivalent", "undecided"]
 POWER = 0.8
@@ -132,7 +132,10 @@ class Pair(Contest):
             return None
         n = _SIZES[self.datasets < _SIZES]
         error, gain = estimate.error * np.sqrt(self.datasets / n), abs(estimate.mean)
-        differs = (self._errors_to_detect(n - 1) * error <= gain) & (n >= self.fewest_possible)
+        # The ranks decide on a difference. The mean would mislead where one dataset stands out.
+        ranks = signed_ranks(self.gains).astype(float)
+        z = abs(ranks.sum()) / np.sqrt(ranks @ ranks) * np.sqrt(n / self.datasets)
+        differs = (self._errors_to_detect(n - 1) <= z) & (n >= self.fewest_possible)
         room = self.measure.margin - gain
         # Near zero, the interval can leave the margin at either end.
         power = POWER if gain > room else (1 + POWER) / 2

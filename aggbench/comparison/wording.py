@@ -45,7 +45,8 @@ class Units:
 
     def setting(self, value: float) -> str:
         """A size that the user chose, with all its digits: "0.2 points"."""
-        return f"{value * self.factor:g} {self.name}".strip()
+        text = f"{value * self.factor:g} {self.name}".strip()
+        return "1 point" if text == "1 points" else text
 
     def interval(self, pair: Pair) -> str:
         if pair.ci_low is None:

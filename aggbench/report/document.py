@@ -11,8 +11,8 @@ from typing import Any
 
 from aggbench.comparison.wording import listed, printable
 
-_STYLED = re.compile("([\x01\x02])([^\x01\x02\x03]*)\x03")
-_STYLES = {"\x01": "name", "\x02": "strong"}
+_STYLED = re.compile("([\x01\x02\x04])([^\x01-\x04]*)\x03")
+_STYLES = {"\x01": "name", "\x02": "strong", "\x04": "link"}
 
 
 def name(text: object) -> str:
@@ -28,8 +28,13 @@ def strong(text: str) -> str:
     return f"\x02{printable(text)}\x03"
 
 
+def link(file: str) -> str:
+    """To one of aggbench's own files beside the report."""
+    return f"\x04{file}\x03"
+
+
 def spans(text: str) -> Iterator[tuple[str, str]]:
-    """Each piece of a text, after its style: "", "name" or "strong"."""
+    """Each piece of a text, after its style: "", "name", "strong" or "link"."""
     end = 0
     for found in _STYLED.finditer(text):
         yield "", printable(text[end : found.start()])

@@ -124,7 +124,7 @@ def _character(character: str) -> str:
         return _SPELLED[character]
     if character.isascii() or character in "ßæÆøØłŁœŒ":
         return character
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     # XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop, so it gets the code point.

@@ -8,7 +8,12 @@ from markupsafe import Markup, escape
 
 from aggbench.report.document import Document, Figure, Table, spans
 
-_TAGS = {"": Markup("{}"), "name": Markup("<code>{}</code>"), "strong": Markup("<b>{}</b>")}
+_TAGS = {
+    "": Markup("{}"),
+    "name": Markup("<code>{}</code>"),
+    "strong": Markup("<strong>{}</strong>"),
+    "link": Markup('<a href="./{0}">{0}</a>'),
+}
 
 
 def as_html(document: Document) -> str:

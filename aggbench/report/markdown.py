@@ -3,6 +3,7 @@
 import html
 import re
 
+from aggbench.comparison.wording import listed
 from aggbench.report.document import (
     Alert,
     Block,
@@ -23,16 +24,15 @@ def as_markdown(document: Document) -> str:
     parts = [f"# {_escaped(document.title)}", _styled(document.subtitle)]
     for section in document.sections:
         parts.append(f"## {section.title}")
-        for block in section.blocks:
-            if getattr(block, "in_markdown", True):
+        long = [b for b in section.blocks if isinstance(b, Figure | Table) and not b.in_markdown]
+        kept = [block for block in section.blocks if getattr(block, "in_markdown", True)]
+        for block, following in zip(kept, [*kept[1:], Subheading("")], strict=False):
+            if not (isinstance(block, Subheading) and isinstance(following, Subheading)):
                 parts.append(_folded(getattr(block, "folded", ""), _block(block)))
-        if left := [b.file for b in section.blocks if isinstance(b, Figure | Table) and _long(b)]:
-            parts.append(f"Too large for this page, and in `report.html`: {', '.join(left)}.")
+        if long:
+            left = listed([f"`{block.file}`" for block in long], most=len(long))
+            parts.append(f"*Too large for this page, and in report.html: {left}.*")
     return "\n\n".join(parts) + "\n"
-
-
-def _long(block: Figure | Table) -> bool:
-    return not block.in_markdown
 
 
 def _folded(label: str, text: str) -> str:
@@ -86,6 +86,8 @@ def _styled(text: str) -> str:
         if style == "name":
             fence, pad = _fence(piece, 1), " " * ("`" in piece)
             pieces.append(f"{fence}{pad}{piece}{pad}{fence}")
+        elif style == "link":
+            pieces.append(f"[{piece}]({piece})")
         else:
             pieces.append(f"**{_escaped(piece)}**" if style else _escaped(piece))
     return "".join(pieces)

@@ -61,7 +61,8 @@ class Subject:
 
     @cached_property
     def controls(self) -> Controls | None:
-        return self.run and Controls(self.comparison, self.run.scores, self.run.controls)
+        run = self.run
+        return Controls(self.comparison, run.scores, run.controls) if run else None
 
     @cached_property
     def ordered(self) -> list[Pair]:
@@ -79,7 +80,7 @@ class Subject:
         totals = dict.fromkeys(comparison.challengers, 0.0)
         for pair in comparison.headline:
             totals[pair.rule] += pair.gain or 0.0
-        scored = dict(zip(comparison.rules, comparison.grid.complete.any(axis=0), strict=True))
+        scored = dict(zip(comparison.rules, comparison.grid.complete.sum(axis=0), strict=True))
         best = sorted(filter(scored.get, totals), key=lambda rule: -totals[rule])
         return (comparison.baseline, *(comparison.focus or best))[:MOST_CURVES]
 

@@ -1,7 +1,6 @@
 """ROC, calibration and decision curves, and the gain against the size of the pool."""
 
 from collections.abc import Callable, Sequence
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -55,21 +54,22 @@ def roc(details: Sequence[Details], rules: Sequence[str], average: str) -> Sheet
     return panels(shown, _FPR, _TPR, *_styles(rules))
 
 
-def roc_by_class(details: Sequence[Details], rule: str) -> Sheet:
+def roc_by_class(details: Sequence[Details], rules: Sequence[str]) -> Sheet:
+    """A panel for each dataset with one rule, or for each rule on one dataset."""
     styles: dict[str, Style] = {"guide": _GUIDE, "class": {"color": sheet.SKY, "lw": 0.5}}
-    for k, (colour, dashes) in enumerate(zip(_CLASS_COLOURS, cycle(_CLASS_DASHES), strict=False)):
+    for k, (colour, dashes) in enumerate(zip(_CLASS_COLOURS, _CLASS_DASHES, strict=True)):
         styles[str(k)] = {"color": colour, "lw": 0.9, "ls": dashes}
     styles |= {"macro": _LINES[0], "micro": {"color": sheet.INK, "lw": 1.2, "ls": (0, (1, 1.2))}}
+    cases = [(d, rule) for d in details for rule in rules if rule in d.curves]
     shown, legend = [], {"macro": "macro average", "micro": "micro average"}
-    for d in details:
+    for d, rule in cases:
         own = d.curves[rule]
-        named = len(details) <= _MOST_WITH_NAMES and len(d.labels) <= len(_CLASS_COLOURS)
+        named = len(cases) <= _MOST_WITH_NAMES and len(d.labels) <= len(_CLASS_COLOURS)
         curves = [(str(k) if named else "class", rates) for k, rates in own.by_class.items()]
         curves += [("macro", own.macro), ("micro", own.micro)]
         drawn = [_DIAGONAL, *((key, *_from_origin(rates)) for key, rates in curves)]
-        shown.append(
-            Panel(d.dataset, drawn, legend={str(k): d.labels[k] for k in own.by_class if named})
-        )
+        classes = {str(k): d.labels[k] for k in own.by_class if named}
+        shown.append(Panel(d.dataset if len(rules) == 1 else rule, drawn, legend=classes))
         legend |= {} if named else {"class": "one class against the rest"}
     return panels(shown, _FPR, _TPR, styles, legend)
 
@@ -146,7 +146,7 @@ def pool_sizes(points: Sequence[SizedGain], rules: Sequence[str], units: Units) 
     styles, legend = _styles(rules if by_dataset else ["gain"], marker="o", ms=2.5)
     return panels(
         shown,
-        Axis("Trees", *across, {float(np.log(size)): str(size) for size in labelled}),
+        Axis("Trees", across[0], across[1], {float(np.log(size)): str(size) for size in labelled}),
         Axis(f"Gain{units.suffix}", low, high, sheet.ticks(low, high, 4)),
         styles | {"guide": {"color": sheet.SOFT, "lw": 0.5}},
         legend if by_dataset else {},

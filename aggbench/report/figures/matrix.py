@@ -60,6 +60,11 @@ def matrix(
         x, y = corners[place]
         sheet.text(x + across - 5, y + (down - 1) / 2, text, "right", size=7.5)
 
+    _legend(sheet)
+    return sheet
+
+
+def _legend(sheet: Sheet) -> None:
     x, y = sheet.width / 2 - 116, sheet.height - 11
     for verdict, fill in _FILLS.items():
         sheet.boxes([(x, y - 5, x + 10, y + 5)], fill)
@@ -67,4 +72,3 @@ def matrix(
             sheet.verdict(x + 5, y, verdict)
         sheet.text(x + 14, y, verdict, color=SOFT, size=7.5)
         x += width_of([verdict], 7.5) + 28
-    return sheet

@@ -116,7 +116,7 @@ class Sheet:
 
     def text(self, x: float, y: float, text: str, align: str = "left", **style: Any) -> None:
         """`y` is the middle of a lower-case line, whatever letters it has."""
-        style = {"size": SIZE, "color": INK, "rotation": 0} | style
+        style = {"size": SIZE, "color": INK, "rotation": 0, **style}
         turn = np.radians(style["rotation"])
         x, y = np.array([x, y]) + 0.34 * style["size"] * np.array([np.sin(turn), np.cos(turn)])
         fixed = {"ha": align, "va": "baseline", "rotation_mode": "anchor", "parse_math": False}
@@ -170,6 +170,9 @@ def render(sheet: Sheet, stamp: str = "") -> Drawing:
         for order, (kind, arguments, style) in enumerate(sheet.artists):
             artist = kind(*arguments, **style)
             artist.set(transform=points + figure.dpi_scale_trans, zorder=order)
+            # From matplotlib 3.11 a ligature embeds the font again, which doubles a PDF's time.
+            if hasattr(artist, "set_fontfeatures"):
+                artist.set_fontfeatures(["-liga"])
             figure.add_artist(artist)
         svg, pdf = io.StringIO(), io.BytesIO()
         # Without dates, the same results give the same bytes.

@@ -127,8 +127,8 @@ def _anatomy(subject: Subject, controls: Controls) -> Iterator[Block]:
     yield Subheading("Anatomy")
     if changed := [rule for rule in comparison.challengers if rule in totals]:
         parts = {
-            "Ties fixed": "ties_fixed",
-            "Ties broken": "ties_broken",
+            "Tied, fixed": "ties_fixed",
+            "Tied, broken": "ties_broken",
             "Overruled, fixed": "overruled_fixed",
             "Overruled, broken": "overruled_broken",
         }

@@ -1,6 +1,7 @@
 """ROC, calibration and decision curves, and the AUC of each class."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from aggbench.comparison.details import CALIBRATION_BINS
 from aggbench.report import columns
@@ -27,9 +28,9 @@ def blocks(subject: Subject) -> Iterator[Block]:
         text += f". They are drawn for the first {_MOST_PANELS} datasets"
     yield Paragraph(text + ".")
 
-    def figure(file: str, title: str, caption: str, *drawing: object) -> Figure:
-        folded = title if len(details) > _MOST_OPEN else ""
-        drawn = subject.draw(*drawing)  # type: ignore[arg-type]
+    def figure(file: str, title: str, caption: str, *drawing: Any) -> Figure:
+        folded = title if len(details) > _MOST_OPEN and file != "roc" else ""
+        drawn = subject.draw(*drawing)
         return Figure(file, f"{title}. {caption}", drawn, folded, len(details) <= _MOST_IN_MARKDOWN)
 
     yield figure(
@@ -38,13 +39,13 @@ def blocks(subject: Subject) -> Iterator[Block]:
         "The macro average: each class against the rest, and every class with equal weight.",
         *(curves.roc, details, rules, "macro"),
     )
-    rule = rules[min(1, len(rules) - 1)]
+    by_class = rules if len(details) == 1 else rules[1:2] or rules
     yield figure(
         "roc-classes",
         "ROC curves by class",
-        f"For {name(rule)}. The micro average pools every pair of a row and a class, so large "
+        f"For {names(by_class)}. The micro average pools every pair of a row and a class, so large "
         "classes weigh more in it than in the macro average.",
-        *(curves.roc_by_class, [each for each in details if rule in each.curves], rule),
+        *(curves.roc_by_class, details, by_class),
     )
     yield _areas(subject)
     yield figure(

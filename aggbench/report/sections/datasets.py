@@ -94,7 +94,7 @@ def _within(subject: Subject) -> Iterator[Block]:
         return
     shown = [*columns.naming(pairs), *columns.of_pairs(pairs, units)]
     caption = f"Each rule against {name(comparison.baseline)} on each dataset, by {listed(tests)}."
-    if any(beliefs := [each and each.at_margin for each in map(beliefs_of, pairs)]):
+    if any(beliefs := [each.at_margin if each else None for each in map(beliefs_of, pairs)]):
         shown.append(columns.beliefs("Bayesian", beliefs))
         caption += (
             " The last column is that test's Bayesian form: the probability in percent of worse / "

@@ -60,9 +60,10 @@ def _by_cause(gaps: Sequence[Mapping[str, Any]], who: str, why: str) -> list[str
 
 
 def _incomplete(subject: Subject) -> list[str]:
+    """For a suite's verdict, which datasets each comparison lacks."""
     groups: dict[tuple[str, ...], list[str]] = {}
     for pair in subject.comparison.headline:
-        if pair.left_out:
+        if pair.left_out and (pair.dataset is None or not subject.run):
             groups.setdefault(pair.left_out, []).append(pair.rule)
     return [
         f"{names(datasets)}: not in the comparison of {names(rules)} with "

@@ -1,5 +1,6 @@
 """The methods paragraph, the command, the rules, the data and the references."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -164,9 +165,13 @@ def _rules(manifest: Mapping[str, Any]) -> Iterator[Block]:
     if rules := manifest.get("rules"):
         yield Subheading("Rules")
         yield Bullets(
-            [f"{name(r['name'])}: {printable(r['summary'])}".removesuffix(": ") for r in rules],
+            [f"{name(r['name'])}: {_docstring(r['summary'])}".removesuffix(": ") for r in rules],
             folded="What each rule does" if len(rules) > _MOST_OPEN else "",
         )
+
+
+def _docstring(text: str) -> str:
+    return re.sub("`([^`]+)`", lambda found: name(found[1]), printable(text))
 
 
 def _data(manifest: Mapping[str, Any]) -> Iterator[Block]:

@@ -103,6 +103,7 @@ def _what_would_settle(pair: Pair, units: Units) -> list[str]:
 
 def tally(rule: str, pairs: Sequence[Pair]) -> str:
     """One rule's verdicts over the settings, counted and not combined."""
-    counts = {verdict: sum(pair.verdict == verdict for pair in pairs) for verdict in VERDICTS}
-    parts = [f"{verdict} in {n}" for verdict, n in counts.items() if n]
+    outcomes = [pair.verdict if pair.datasets else "not scored" for pair in pairs]
+    counts = {outcome: outcomes.count(outcome) for outcome in (*VERDICTS, "not scored")}
+    parts = [f"{outcome} in {n}" for outcome, n in counts.items() if n]
     return f"{name(rule)}{' (exploratory)' * pairs[0].exploratory} is {listed(parts)}."

@@ -12,6 +12,7 @@ from aggbench.report.document import (
     Paragraph,
     Subheading,
     Table,
+    link,
     name,
     names,
     strong,
@@ -21,6 +22,7 @@ from aggbench.report.figures.matrix import Cell, matrix
 from aggbench.report.sections import sentences
 from aggbench.report.subject import LEAK_MARK, MOST_OPEN_ROWS, Subject
 
+_STUDY_PAGES = {"tlwrf": "replication.md"}
 _MOST_SENTENCES = 8
 _MOST_FOREST_ROWS = 60
 
@@ -41,6 +43,8 @@ def blocks(subject: Subject) -> Iterator[Block]:
     comparison = subject.comparison
     if comparison.leak:
         yield Alert(f"{strong(LEAK_MARK)} {printable(comparison.leak)}")
+    if page := _STUDY_PAGES.get(subject.manifest.get("settings", {}).get("study")):
+        yield Paragraph(f"{link(page)} sets this run beside the paper that it follows.")
     if not comparison.headline:
         yield Paragraph(
             f"Only {name(comparison.baseline)} was run, so there is nothing to compare it with."
@@ -143,7 +147,7 @@ def _forest(subject: Subject, where: str) -> Figure:
         )
     caption += (
         f" The dashed lines are the margin, {units.setting(comparison.margin)}. The intervals are "
-        "not adjusted for the number of rules, so one can miss zero without a verdict of difference."
+        "not adjusted for the number of rules, so one can miss zero and still be undecided."
     )
     axis = f"Gain in {printable(comparison.metric)}{units.suffix}"
     return Figure("forest", caption, subject.draw(forest, subject.ordered, units, axis, noise))

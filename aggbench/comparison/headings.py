@@ -1,0 +1,128 @@
+"""Which columns of anyone's table name a dataset, a rule or a split, and which hold scores."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from aggbench.comparison.wording import listed
+from aggbench.data import numerals
+from aggbench.data.columns import numbers
+from aggbench.data.table import Table, tidy
+from aggbench.errors import InputError
+
+LAYOUTS = "Give the columns dataset, rule and value, or a row per dataset and a column per rule."
+SPLIT = ("repeat", "fold", "split")
+LABELS = ("dataset", "rule", "metric", *SPLIT)
+SIZES = ("n_train", "n_test")
+_SPELLINGS = {
+    "dataset": ("dataset", "datasets", "dataset_name", "data_set", "data", "task", "task_id"),
+    "rule": ("rule", "method", "classifier", "classifier_name", "model", "algorithm", "estimator"),
+    "value": ("value", "score"),
+    "metric": ("metric",),
+    "repeat": ("repeat", "repetition", "run", "seed"),
+    "fold": ("fold",),
+    "split": ("split", "resample"),
+    "n_train": ("n_train",),
+    "n_test": ("n_test",),
+}
+_COUNTER = re.compile(r"unnamed:_\d+|index|id|no\.?|#")
+_SUMMARY_ROW = re.compile(r"(mean|average|avg\.?|median|total)(_ranks?)?|ranks?")
+# Columns named "mean", "median" or "rank" may well be rules.
+_SUMMARY_COLUMN = re.compile(r"(mean|average|avg\.?)_ranks?")
+_ROWS_LOOKED_AT = 1000
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def labelled(table: Table, notices: list[str]) -> pd.DataFrame:
+    """The table with its usual name on each column that has one. All but LABELS are numbers."""
+    if len(table.unnamed) == len(table.columns):
+        raise InputError(
+            f"the table has no row of column names. {LAYOUTS} If the first row is one, "
+            "say so with --header."
+        )
+    roles = _roles(table, notices)
+    if summaries := [name for name in table.columns if _SUMMARY_COLUMN.fullmatch(plain(name))]:
+        notices.append(f"Columns left out as summaries of the others: {listed(summaries)}.")
+    if dataset := roles.get("dataset"):
+        cells = table.text(dataset)
+        rows = [name for name in dict.fromkeys(cells) if _SUMMARY_ROW.fullmatch(plain(name))]
+        if rows:
+            notices.append(f"Rows left out as summaries of the others: {listed(rows)}.")
+            table = table.keep(~np.isin(cells, rows))
+
+    frame: dict[str, object] = {}
+    for role, name in roles.items():
+        if role in LABELS:
+            frame[role] = cells = [*map(tidy, table.text(name))]
+            if "" in cells:
+                raise InputError(f"{table.where(cells.index(''))} of the table names no {role}.")
+        elif role != "counter":
+            frame[role] = _scores(table, name)
+    others = [name for name in table.columns if name not in {*roles.values(), *summaries}]
+    others = [name for name in others if name not in table.unnamed or any(table.text(name))]
+    if "value" in roles and others:
+        notices.append(f"Columns that were not used: {listed(others)}.")
+    elif nameless := [name for name in others if name in table.unnamed]:
+        raise InputError(f"column {nameless[0]} (from 0) has scores but no name.")
+    else:
+        frame |= {name: _scores(table, name) for name in others}
+    return pd.DataFrame(frame)
+
+
+def _scores(table: Table, name: str) -> object:
+    try:
+        values = numbers(table, name)
+    except InputError as error:
+        raise InputError(f"{error}. {LAYOUTS}") from None
+    for row in np.flatnonzero(np.abs(values) > 1e100)[:1]:
+        raise InputError(f"column {name!r} has {values[row]} at {table.where(row)}: too large.")
+    return values
+
+
+def _kind(table: Table, name: str) -> str:
+    """What a column holds: words, whole numbers or fractions."""
+    cells = table.text(name)[:_ROWS_LOOKED_AT]
+    if sum(map(numerals.is_word, cells)) > sum(map(numerals.is_number, cells)):
+        return "words"
+    return "whole" if all(cell.isdecimal() for cell in cells) else "fractions"
+
+
+def _roles(table: Table, notices: list[str]) -> dict[str, str]:
+    """The column that plays each role. "counter" is one that only numbers the rows."""
+    by_plain = {plain(name): name for name in reversed(table.columns)}
+    roles: dict[str, str] = {}
+    for role, spellings in _SPELLINGS.items():
+        for name in (by_plain[each] for each in spellings if each in by_plain):
+            # In a wide table "model", "data" or "score" may be the name of a rule.
+            kinds = ("words",) if role == "rule" else ("words", "whole")
+            if role == "value":
+                fits = "rule" in roles
+            else:
+                fits = plain(name) == role or _kind(table, name) in kinds
+            if fits:
+                roles.setdefault(role, name)
+
+    free = [name for name in list(table.columns)[:2] if name not in roles.values()]
+    first = next(iter(table.columns))
+    if first in free and _kind(table, first) == "whole" and _numbers_rows(table, first):
+        roles["counter"] = free.pop(0)
+    if "dataset" not in roles:
+        if free and _kind(table, free[0]) == "words":
+            roles["dataset"] = free[0]
+        elif "counter" in roles and roles.keys().isdisjoint(["rule", *SPLIT]):
+            roles["dataset"] = roles.pop("counter")
+            if first not in table.unnamed:
+                notices.append(f"The column {first} is taken to name the datasets.")
+    return roles
+
+
+def _numbers_rows(table: Table, first: str) -> bool:
+    """Whether a first column of whole numbers labels the rows, as OpenML's ids do."""
+    if first in table.unnamed or _COUNTER.fullmatch(plain(first)):
+        return True
+    cells, others = table.text(first), list(table.columns)[1:3]
+    return len(set(cells)) == len(cells) and all(_kind(table, o) != "whole" for o in others)
