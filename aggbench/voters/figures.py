@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -40,7 +41,7 @@ def _grid(results: Results, panel: Panel, x: str, y: str) -> Figure:
     figure.subplots_adjust(
         0.8 / width, 0.6 / height, 1 - 0.2 / width, 1 - 0.85 / height, 0.22, 0.32
     )
-    legend = {}
+    legend: dict[str, Artist] = {}
     for place, result in enumerate(results.curves):
         axes = figure.add_subplot(rows, columns, place + 1)
         panel(axes, result, results)

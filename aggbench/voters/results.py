@@ -49,7 +49,7 @@ class CurveResult:
         """(r, 2) The ends of each run of thresholds where one voter has the larger net benefit."""
         wins = self.single.benefit > self.majority.benefit + _SAME_BENEFIT
         changes = np.flatnonzero(np.diff(wins, prepend=False, append=False))
-        return THRESHOLDS[changes.reshape(-1, 2) - [0, 1]]
+        return THRESHOLDS[changes.reshape(-1, 2) - np.arange(2)]
 
     @property
     def conditions(self) -> Conditions | None:
