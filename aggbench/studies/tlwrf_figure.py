@@ -24,10 +24,11 @@ def draw(spreads: list[Spread], path: Path) -> None:
         }
     for metric, axes in panels.items():
         axes.axvline(0, color="#999999", linewidth=1, zorder=0)
-        axes.set_xlabel(f"{METRICS[metric]} gain over RF, mean of the datasets (points)")
+        axes.set_xlabel(f"{METRICS[metric]}: mean gain over RF (points)")
         axes.set_yticks(range(len(rules)), rules, parse_math=False)
         axes.set_ylim(len(rules) - 0.5, -0.5)
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(marks.values(), marks, loc="outside upper center", ncols=4, frameon=False)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=100)
+    figure.savefig(path.with_suffix(".pdf"), metadata={"CreationDate": None})
