@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aggbench.arrays import Array
-from aggbench.data import numerals
+from aggbench.data import dates, numerals
 from aggbench.data.table import TEXT, Table, tidy
 from aggbench.data.wording import counted, listed, quoted
 from aggbench.errors import InputError
@@ -105,18 +105,6 @@ def _stray(table: Table, name: str, column: _Words, strays: list[str]) -> str:
     return f"{quoted(strays[0])} at {table.where(column.first_row(strays[0]))}{others}"
 
 
-def numbers(table: Table, name: str, missing: Sequence[str] = ()) -> Array:
-    """A column that has to be numbers, with NaN where one is missing."""
-    column = _words(_without(table.columns[name], missing))
-    parsed = _parsed(table, name, column)
-    if strays := [word for word, value in zip(column.words, parsed, strict=True) if value is None]:
-        raise InputError(
-            f"column {quoted(name)} must hold numbers, but has "
-            + _stray(table, name, column, strays)
-        )
-    return np.array([*parsed, np.nan])[column.codes]
-
-
 def categorical(levels: Sequence[Any], codes: Array) -> pd.Categorical:
     """`levels[codes]`, with equal levels merged and sorted. None is a missing level."""
     ordered = sorted({level for level in levels if level is not None})
@@ -163,6 +151,11 @@ def typed(table: Table, name: str, missing: Sequence[str] = ()) -> Typed:
     is_number = np.array([value is not None and value == value for value in parsed])
     if not strays and (is_number.any() or len(parsed) == 1):
         return Typed(_checked(table, name, np.array([*parsed, np.nan])[column.codes], missing))
+    if not is_number.any() and (days := dates.days(strays)) is not None:
+        day = dict(zip(strays, days, strict=True))
+        values = np.array([*(day.get(word, np.nan) for word in column.words), np.nan])
+        notice = f"column {quoted(name)} holds dates, and is read as days since 1970"
+        return Typed(values[column.codes], (notice,))
     counts = np.bincount(column.codes + 1, minlength=len(parsed) + 1)[1:]
     is_stray = np.array([value is None for value in parsed])
     notices: tuple[str, ...] = ()

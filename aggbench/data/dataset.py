@@ -17,7 +17,7 @@ from aggbench.data.limits import check_limit, check_shape
 from aggbench.data.roles import Columns, Marks, Roles, assign, assign_outcomes, roles_among
 from aggbench.data.split import Split, among, checked
 from aggbench.data.table import Table, table_of_frame
-from aggbench.data.wording import quoted
+from aggbench.data.wording import counted, quoted
 from aggbench.errors import InputError, unknown
 
 
@@ -43,6 +43,8 @@ class Dataset:
     def __post_init__(self) -> None:
         notices = list(self.notices)
         X, y = _features(self.X, notices), _labels(self.y)
+        if _in_another_order(self.X, self.y):
+            notices.append("X and y have one index in two orders; rows are paired by position")
         groups = None if self.groups is None else np.asarray(self.groups)
         for what, rows in {"y": y, "groups": groups, "posterior": self.posterior}.items():
             if rows is not None and len(rows) != len(X):
@@ -153,22 +155,38 @@ def _is_settled(column: pd.Series) -> bool:
     return bool(tidy and used.all() and levels.is_monotonic_increasing)
 
 
+def _is_ready(column: pd.Series) -> bool:
+    """Whether a column needs no reading: it is numbers that a tree can take, or settled."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return not (np.abs(column.to_numpy(np.float64)) > LARGEST).any()
+    return _is_settled(column)
+
+
+def _in_another_order(X: Any, y: Any) -> bool:
+    if not isinstance(X, pd.DataFrame) or not isinstance(y, pd.Series | pd.DataFrame):
+        return False
+    return len(X) == len(y) and not X.index.equals(y.index) and bool(X.index.isin(y.index).all())
+
+
 def _features(given: Any, notices: list[str]) -> pd.DataFrame:
     if len(shape := getattr(given, "shape", (0, 0))) != 2:
         raise InputError(f"X must be a table of rows by features, not of shape {shape}")
     check_shape(*shape)
-    X = pd.DataFrame(given.toarray() if hasattr(given, "toarray") else given)
+    if isinstance(given, list) and len({np.size(row) for row in given}) > 1:
+        raise InputError("the rows of X differ in length")
+    try:
+        X = pd.DataFrame(given.toarray() if hasattr(given, "toarray") else given)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"X must be a table of rows by features ({error})") from None
     if X.empty:
         raise InputError(f"X has {len(X)} rows and {X.shape[1]} features")
-    X = X.reset_index(drop=True).set_axis([str(name) for name in X.columns], axis=1)
-    plain = np.array([isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in X.dtypes])
-    others = (X.iloc[:, position] for position in np.flatnonzero(~plain))
-    if X.columns.is_unique and all(map(_is_settled, others)):
-        odd = [name for name, kind in X.dtypes[plain].items() if kind != np.float64]
-        X = X.astype("float64" if plain.all() else dict.fromkeys(odd, "float64")) if odd else X
-        numbers = X.loc[:, plain].to_numpy()
-        if not ((numbers > LARGEST).any() or (numbers < -LARGEST).any()):
-            return X
+    X = X.reset_index(drop=True)
+    if X.columns.inferred_type != "string":
+        X.columns = pd.Index([str(name) for name in X.columns])
+    if X.columns.is_unique and all(_is_ready(column) for _, column in X.items()):
+        odd = [name for name, kind in X.dtypes.items() if kind not in ("float64", "category")]
+        whole = len(odd) == X.shape[1]
+        return X.astype("float64" if whole else dict.fromkeys(odd, "float64")) if odd else X
     table = table_of_frame(X)
     columns = {name: typed(table, name) for name in table.columns}
     notices += [*table.notices, *(notice for c in columns.values() for notice in c.notices)]
@@ -177,6 +195,7 @@ def _features(given: Any, notices: list[str]) -> pd.DataFrame:
 
 def _labels(given: Any) -> pd.Series:
     if not isinstance(given, pd.Series):
+        given = given.toarray() if hasattr(given, "toarray") else given
         shape = np.shape(given)
         if not shape or shape[1:] not in ((), (1,)):
             raise InputError(f"y must hold one label per row, not be of shape {shape}")
@@ -185,8 +204,11 @@ def _labels(given: Any) -> pd.Series:
     if not _is_settled(y):
         y = pd.Series(categories(table_of_frame(y.to_frame("y")), "y"), name=y.name)
     if (absent := y.isna()).any():
-        raise InputError(f"y has no label in {absent.sum()} rows, first in row {absent.argmax()}")
-    check_target(y, declared=True)
+        raise InputError(
+            f"y has no label in {counted(absent.sum(), 'row')}, first in row {absent.argmax()} "
+            "(from 0); leave those rows out of X and y"
+        )
+    check_target(y, declared=given.dtype.kind != "f")
     with naming(f"the target {quoted(y.name or 'y')}"):
         check_limit("classes", len(y.cat.categories))
     return y

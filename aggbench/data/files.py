@@ -18,6 +18,8 @@ from aggbench.errors import InputError, unknown
 
 __all__ = ["Layout", "bare_name", "naming", "table_of_file"]
 
+# A table is mostly digits, with too few words to tell one code page from another.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _BINARY_FORMATS = {
     b"PAR1": parquet.read,
     b"PK\3\4": workbook.read,
@@ -58,9 +60,13 @@ def _read(file: Path, layout: Layout) -> Table:
     content = _unpacked(file)
     if reader := _BINARY_FORMATS.get(content[:4]):
         return reader(content, layout)
-    text = _decoded(content, layout.encoding)
+    text, encoding = _decoded(content, layout.encoding)
     del content
-    return (arff.read if arff.is_arff(text) else delimited.read)(text, layout)
+    table = (arff.read if arff.is_arff(text) else delimited.read)(text, layout)
+    if encoding == "cp1252" and not layout.encoding:
+        notice = "read as Windows text (cp1252); if letters look wrong, give its --encoding"
+        return dataclasses.replace(table, notices=(notice, *table.notices))
+    return table
 
 
 def _unpacked(file: Path) -> bytes:
@@ -86,21 +92,22 @@ def _unpacked(file: Path) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}") from None
 
 
-def _decoded(content: bytes, encoding: str | None) -> str:
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and its encoding."""
     import charset_normalizer
 
     if encoding:
         try:
-            return content.decode(encoding)
+            return content.decode(encoding), encoding
         except LookupError:
             raise InputError(f"unknown --encoding {encoding!r}; try utf-8 or cp1252") from None
         except UnicodeError as error:
             raise InputError(
                 f"this is not {encoding} text ({error}); try another --encoding"
             ) from None
-    best = charset_normalizer.from_bytes(content).best()
+    best = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if best is None:
         raise InputError(
             "this is not CSV, ARFF, Parquet or Excel; if it is text, give its --encoding"
         )
-    return str(best)
+    return str(best), best.encoding

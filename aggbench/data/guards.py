@@ -1,6 +1,7 @@
 """Warnings about what makes a benchmark meaningless."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _ID_NAME = re.compile(
     r"(^|[\W_])(?i:id|uid|uuid|identifier|mrn|seqn)($|[\W_])|[a-z](ID|Id)$"
     r"|^(?i:(patient|subject|participant|sample|record|case|row)[\W_]?(id|no|nr|nbr|number)?\.?)$"
 )
+_NO_LABEL = ("na", "n/a", "#n/a", "<na>", "nan", "null")
 _FEWEST_ROWS = 20
 _MANY_DUPLICATES = 0.1
 # One measurement of an iris removes 93% of the errors of always guessing the commonest class.
@@ -38,12 +40,13 @@ def warnings_for(dataset: Dataset, folds: int | None, *, votes: bool = False) ->
     """
     y = dataset.y.array.codes.astype(np.intp)
     labels = dataset.y.cat.categories.tolist()
-    found = [*_small_classes(dataset, y, labels, folds), *_twin_classes(labels)]
+    found = [*_small_classes(dataset, y, labels, folds), *_odd_classes(dataset.y)]
     if votes:
         return found
     columns = [_column(str(name), column) for name, column in dataset.X.items()]
     return [
         *_ids(columns),
+        *_twin_levels(dataset.X),
         *_giveaways(columns, y, len(labels)),
         *_duplicates(columns, y, dataset.groups),
         *found,
@@ -69,17 +72,39 @@ def _small_classes(
         yield f"classes too small {purpose}, so that some test sets lack them: {listed(small)}"
 
 
-def _twin_classes(labels: list[object]) -> Iterator[str]:
+def _twins(levels: pd.Index) -> list[list[str]]:
+    """Levels that differ in letter case or a final full stop alone."""
     spellings = defaultdict(list)
-    for label in map(str, labels):
-        # Single letters are left alone: in letter recognition, a and A are two classes.
-        spellings[label.casefold().rstrip(".") if len(label) > 1 else label].append(label)
-    for first, *others in spellings.values():
-        if others:
+    for level in map(str, levels.tolist()):
+        # Short codes are left alone: Aa and AA are two genotypes, and a and A two letters.
+        folded = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        spellings[folded if len(folded) > 2 or folded == "no" else level].append(level)
+    return [alike for alike in spellings.values() if len(alike) > 1]
+
+
+def _odd_classes(y: pd.Series) -> Iterator[str]:
+    for first, *others in _twins(y.cat.categories):
+        yield (
+            f"the classes {listed(map(quoted, [first, *others]))} may be one class spelled "
+            f"in several ways; --label {quoted(f'{others[0]}={first}')} merges them"
+        )
+    for label in y.cat.categories.tolist():
+        if str(label).casefold() in _NO_LABEL:
             yield (
-                f"the classes {listed(map(quoted, [first, *others]))} may be one class spelled "
-                f"in several ways; --label {quoted(f'{others[0]}={first}')} merges them"
+                f"{quoted(label)} is taken as a class; if it stands for a missing label, "
+                f"--label {quoted(f'{label}=?')} leaves those rows out"
             )
+
+
+def _twin_levels(X: pd.DataFrame) -> Iterator[str]:
+    found = [
+        f"{' and '.join(map(quoted, alike))} in {quoted(name)}"
+        for name, kind in X.dtypes.items()
+        if isinstance(kind, pd.CategoricalDtype)
+        for alike in _twins(kind.categories)[:1]
+    ]
+    if found:
+        yield f"categories that are spelled nearly alike are kept apart: {listed(found)}"
 
 
 def _ids(columns: list[_Column]) -> Iterator[str]:

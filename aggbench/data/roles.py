@@ -1,6 +1,7 @@
 """Giving each column of a table its role: target, group, feature, or none."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ from aggbench.errors import InputError
 
 Columns = str | int | Sequence[str | int]
 Marks = str | float | Sequence[str | float]
+
+_INDEX_SAVED_AGAIN = re.compile(r"Unnamed: 0(\.\d+)*")
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Assigned:
 
 
 def _several(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | int | float) else list(given)
+    return [given] if np.isscalar(given) else list(given)
 
 
 def _found(table: Table, columns: Columns, flag: str) -> set[str]:
@@ -71,13 +74,16 @@ def _marks(table: Table, missing: Marks, targets: set[str]) -> dict[str, list[st
     return marks
 
 
-def _is_saved_index(table: Table, name: str) -> bool:
+def _is_saved_index(table: Table, name: str, position: int) -> bool:
     """pandas and R write row names as a first column with no name of its own."""
-    nameless = name == "Unnamed: 0" or table.unnamed & set(list(table.columns)[:2]) == {name}
-    if not nameless:
+    nameless = position == 0 and table.unnamed & set(list(table.columns)[:2]) == {name}
+    if not nameless and not _INDEX_SAVED_AGAIN.fullmatch(name):
         return False
     cells = table.text(name)
-    return len(set(cells)) == len(cells) and not any("." in cell for cell in cells)
+    if all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        # Tables that were joined keep their own numbers, so these may repeat.
+        return len(set(cells)) == len(cells) or (np.diff(np.array(cells, int)) == 1).mean() > 0.6
+    return len(set(cells)) == len(cells) and all(map(numerals.is_word, cells))
 
 
 def _groups(table: Table, name: str, missing: Sequence[str]) -> Array:
@@ -126,8 +132,8 @@ def _features(
     for position, name in enumerate(table.columns):
         if name in unused or name in ignored:
             continue
-        if position == 0 and _is_saved_index(table, name):
-            notices.append("left out the first column, which has no name and numbers the rows")
+        if name not in declared and _is_saved_index(table, name, position):
+            notices.append(f"left out column {position}, which has no name and labels the rows")
         elif name in table.unnamed and not any(table.text(name)):
             notices.append(f"left out column {position}, which is empty and has no name")
         elif name in declared:

@@ -99,7 +99,11 @@ def table_of(
     if not len(lines) or not columns:
         raise InputError("there are no rows of data")
     given = [" ".join(tidy(name).split()) for name in names]
-    wanted = [name or str(position) for position, name in enumerate(given)]
+    in_use = set(given)
+    wanted = [
+        name or (f"unnamed {position}" if str(position) in in_use else str(position))
+        for position, name in enumerate(given)
+    ]
     taken, uses, final = set(wanted), Counter[str](), []
     for name in wanted:
         distinct = name
@@ -131,6 +135,8 @@ def _decimal_of(columns: Sequence[pa.Array]) -> str | None:
 
 def cell_text(value: Any) -> str:
     """A cell of a spreadsheet, or of a column of mixed Python objects, as text."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if not isinstance(value, float):
         return str(value)
     text = str(value).removesuffix(".0")
@@ -141,8 +147,17 @@ def cell_text(value: Any) -> str:
 def _cells_of(column: pd.Series) -> pa.Array:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
-    if column.dtype.kind in "iuf":
-        return pa.array(column.astype("float64") if column.dtype == "float16" else column)
+    kind = column.dtype.kind
+    if kind == "c":
+        raise InputError(f"column {quoted(column.name)} holds complex numbers")
+    if kind == "m":
+        return pa.array(column / pd.Timedelta(days=1))
+    if kind in "iuf" and isinstance(column.dtype, np.dtype):
+        # Arrow takes neither half nor extended precision, nor another machine's byte order.
+        size = 4 if column.dtype == np.float32 else 8
+        return pa.array(np.asarray(column, f"{kind}{size}"), from_pandas=True)
+    if kind in "iuf":
+        return pa.array(column)
     try:
         codes, values = pd.factorize(column)
     except TypeError:

@@ -25,14 +25,13 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNOREC
 _VALUE = re.compile(rf"\s*+(?:({_QUOTED})\s*+(?:%.*)?|((?:[^,%]|(?<=\S)%)*+)(?:%.*)?)(,|$)")
 _SPARSE_VALUE = re.compile(rf"\s*+(\d{{1,9}})\s++({_QUOTED}|[^,]*+)\s*+(?:,|$)")
 _SPACED_VALUE = re.compile(rf"{_QUOTED}|\S+")
-_NUMBER_TYPES = ("numeric", "real", "integer")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
 @dataclass(frozen=True)
 class _Attribute:
     name: str
-    is_number: bool
+    is_category: bool
     levels: list[str] | None = None
 
     @property
@@ -66,9 +65,9 @@ def _attribute(line: str, number: int) -> _Attribute:
     if match := _ATTRIBUTE.match(line):
         name, kind = _unquoted(match[1]), match[2]
         if kind.startswith("{") and "}" in kind:
-            return _Attribute(name, False, [tidy(v) for v in _values(kind[1 : kind.rindex("}")])])
-        if kind.lower().startswith((*_NUMBER_TYPES, "string", "date")):
-            return _Attribute(name, kind.lower().startswith(_NUMBER_TYPES))
+            return _Attribute(name, True, [tidy(v) for v in _values(kind[1 : kind.rindex("}")])])
+        if kind.lower().startswith(("numeric", "real", "integer", "string", "date")):
+            return _Attribute(name, kind.lower().startswith("string"))
     raise InputError(
         f"line {number} is not a numeric, nominal, string or date attribute: {quoted(line)}"
     )
@@ -148,7 +147,7 @@ def read(text: str, layout: Layout) -> Table:
         found.columns,
         found.lines,
         "line {}",
-        declared=[i for i, attribute in enumerate(attributes) if not attribute.is_number],
+        declared=[i for i, attribute in enumerate(attributes) if attribute.is_category],
         notices=notices,
         marks_in_doubt=False,
     )

@@ -23,17 +23,30 @@ def _rows(lines: Iterable[str], delimiter: str, skipped: int = 0) -> Iterator[Ro
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     # A line after the last shows whether a quotation was left open.
-    ended = itertools.chain((line + "\n" for line in lines), ["\n"])
+    ended, copy = itertools.tee(itertools.chain((line + "\n" for line in lines), ["\n"]))
     reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
     line, cells = skipped + 1, list[str]()
     try:
         for cells in reader:
-            yield Row(start := line, cells)
-            line = skipped + reader.line_num + 1
+            start, line = line, skipped + reader.line_num + 1
+            written = list(itertools.islice(copy, line - start))
+            if len(written) > 1 and written[-1] != "\n":
+                _check_quotes(written, delimiter, len(cells), start)
+            yield Row(start, cells)
     except csv.Error as error:
         raise InputError(f"line {line} cannot be read ({error}); is a quote left open?") from None
     if cells:
         raise InputError(f"line {start} opens a quote that is never closed")
+
+
+def _check_quotes(lines: list[str], delimiter: str, width: int, start: int) -> None:
+    """Two stray quotes make one cell of all the rows between them."""
+    # A narrow table leaves too much to chance: two lines of prose may have a comma each.
+    if len(lines) * width > 6 and all(line.count(delimiter) == width - 1 for line in lines):
+        raise InputError(
+            f"a quote in line {start} is closed only in line {start + len(lines) - 1}, which "
+            "would make one row of these; remove both quotes, or write each twice within quotes"
+        )
 
 
 def _fit(lines: list[str], delimiter: str) -> float:

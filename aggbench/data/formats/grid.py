@@ -148,6 +148,8 @@ def table_in(rows: Iterable[Row], header: bool | None, unit: str, marks_in_doubt
         header = is_header([*top, *[""] * width][:width], body, f"{unit} {first.line}")
         if not header:
             notices.append(f"{unit} {first.line} is data, so columns go by position from 0")
+        elif not any(map(is_word, top)):
+            notices.append(f"{unit} {first.line} names the columns; --no-header makes it data")
     if header:
         while len(top) < width and not any(row[len(top)] for row in body):
             top.append("")

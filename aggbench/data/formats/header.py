@@ -27,7 +27,9 @@ def number_columns(body: Sequence[Sequence[str]]) -> list[int]:
 def _counts_up(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether the names are 0, 1, 2 and so on, as pandas writes them for an array."""
     numbers = [cell for cell in first if is_number(cell)]
-    if len(numbers) < 3 or numbers != [str(n) for n in range(len(numbers))]:
+    if len(numbers) < 2 or len(first) < 3 or numbers != [str(n) for n in range(len(numbers))]:
+        return False
+    if any(is_word(cell) and any(row[i] == cell for row in body) for i, cell in enumerate(first)):
         return False
     # A row of small codes can count up by chance; then each of them turns up again below.
     return any(all(row[i] != cell for row in body) for i, cell in enumerate(first))
