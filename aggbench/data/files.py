@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from aggbench.data.formats import arff, delimited, parquet, workbook
+from aggbench.data.formats.cells import check_extent
 from aggbench.data.formats.layout import Layout
 from aggbench.data.limits import MOST, check_limit
 from aggbench.data.table import Table, joined
@@ -60,6 +61,7 @@ def _read(file: Path, layout: Layout) -> Table:
     content = _unpacked(file)
     if reader := _BINARY_FORMATS.get(content[:4]):
         return reader(content, layout)
+    check_extent(content)
     text, encoding = _decoded(content, layout.encoding)
     del content
     table = (arff.read if arff.is_arff(text) else delimited.read)(text, layout)

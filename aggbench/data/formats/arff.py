@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aggbench.data.formats.cells import Row, gather, lines_of
+from aggbench.data.formats.cells import Gathered, Row, gather, lines_of
 from aggbench.data.formats.layout import Layout
 from aggbench.data.limits import check_limit, check_shape
 from aggbench.data.numerals import ALWAYS_MISSING, parse
-from aggbench.data.table import TEXT, Table, table_of, tidy
+from aggbench.data.table import TEXT, Table, table_of, tidy, trimmed
 from aggbench.data.wording import listed, quoted
 from aggbench.errors import InputError
 
@@ -25,6 +26,8 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNOREC
 _VALUE = re.compile(rf"\s*+(?:({_QUOTED})\s*+(?:%.*)?|((?:[^,%]|(?<=\S)%)*+)(?:%.*)?)(,|$)")
 _SPARSE_VALUE = re.compile(rf"\s*+(\d{{1,9}})\s++({_QUOTED}|[^,]*+)\s*+(?:,|$)")
 _SPACED_VALUE = re.compile(rf"{_QUOTED}|\S+")
+_DATA = re.compile(r"^[ \t]*@data\s*\n", re.IGNORECASE | re.MULTILINE)
+_LARGE = 200_000  # characters
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 
@@ -129,12 +132,44 @@ def _undeclared(attribute: _Attribute, cells: pa.Array) -> int:
     return int(pc.index(cells, odd[0]).as_py()) if odd else -1
 
 
+def _regular(text: str, attributes: list[_Attribute]) -> Gathered | None:
+    """The quick way, for a large file of numbers and declared values with no irregular line."""
+    from pyarrow import csv
+
+    start = _DATA.search(text)
+    if not start or any(each.is_category and not each.levels for each in attributes):
+        return None
+    end = len(text)
+    while (last := text.rfind("\n", start.end(), end)) > 0 and text[last:end].strip()[:1] in "%":
+        end = last
+    check_shape(text.count("\n", start.end(), end) + 1, len(attributes))
+    types = {str(i): TEXT if each.levels else pa.float64() for i, each in enumerate(attributes)}
+    try:
+        columns = csv.read_csv(
+            pa.BufferReader(text[start.end() : end].encode()),
+            csv.ReadOptions(column_names=list(types), block_size=2**24, use_threads=False),
+            csv.ParseOptions(quote_char="'", ignore_empty_lines=False),
+            csv.ConvertOptions(column_types=types, null_values=["?"]),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    for position, attribute in enumerate(attributes):
+        cells = columns[position].combine_chunks()
+        if attribute.levels:
+            cells = trimmed(cells)
+            if not set(cells.unique().to_pylist()) <= {*attribute.levels, "?"}:
+                return None
+        columns[position] = cells
+    return Gathered(columns, text.count("\n", 0, start.end()) + 1 + np.arange(len(columns[0])))
+
+
 def read(text: str, layout: Layout) -> Table:
     stripped = enumerate(map(str.strip, lines_of(text.removeprefix("\ufeff"))), start=1)
     lines = ((number, line) for number, line in stripped if line.strip(",\x1a") and line[0] != "%")
     attributes, mended = _attributes(lines), list[int]()
     check_shape(text.count("\n{"), len(attributes))
-    found = gather(_rows(lines, attributes, mended), len(attributes))
+    quick = _regular(text, attributes) if len(text) >= _LARGE else None
+    found = quick or gather(_rows(lines, attributes, mended), len(attributes))
     notices = [f"ignored a surplus comma in line {listed(mended)}"] if mended else []
     for attribute, cells in zip(attributes, found.columns, strict=True):
         if (row := _undeclared(attribute, cells)) >= 0:

@@ -27,6 +27,13 @@ class Gathered:
     lines: Array
 
 
+def check_extent(content: bytes) -> None:
+    """Refuse text that is far past the limits, before time and memory go into decoding it."""
+    check_limit("rows", (content.count(b"\n") - MOST["columns"]) // 2)
+    first = content[:_CHARACTERS_AT_ONCE].partition(b"\n")[0].partition(b"\r")[0]
+    check_limit("columns", max(first.count(mark) for mark in b",;\t") // 2)
+
+
 def lines_of(text: str) -> Iterator[str]:
     """Lines without their ends, whichever system wrote them."""
     if "\r" in text:
