@@ -72,7 +72,7 @@ def _rows(comparison: Comparison, pairs: Sequence[Pair], units: Units) -> list[l
         columns["win/tie/loss"] = [record(pair) for pair in pairs]
     columns["p"] = [p_value(pair.p) for pair in pairs]
     columns["p (Holm)"] = [p_value(pair.p_holm) for pair in pairs]
-    columns["verdict"] = [pair.verdict + " (exploratory)" * pair.exploratory for pair in pairs]
+    columns["verdict"] = [pair.outcome + " (exploratory)" * pair.exploratory for pair in pairs]
     rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
     if dataset is not None and dataset in comparison.optimum:
         rows.insert(1, [comparison.baseline, *[""] * (len(columns) - 2), "(baseline)"])
@@ -112,6 +112,8 @@ def _remarks(comparison: Comparison, units: Units) -> list[str]:
     for pair in pairs:
         if pair.mean_disagrees:
             about["the ranks decide the verdict, and the mean gain disagrees"][pair.rule] = None
+        if comparison.per_dataset and pair.left_out:
+            continue  # Its row says so.
         if pair.evidence.reason:
             about[pair.evidence.reason][pair.rule] = None
         elif pair.left_out:

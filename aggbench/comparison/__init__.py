@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from aggbench.comparison.result import Comparison
 from aggbench.comparison.study import Study, study_of_run
 from aggbench.comparison.wording import as_csv
 from aggbench.errors import InputError, unknown
+from aggbench.registry.decorators import mark_of
 from aggbench.runfolder.reading import Run, open_run
 
 if TYPE_CHECKING:
@@ -22,16 +23,17 @@ if TYPE_CHECKING:
 __all__ = ["Comparison", "compare", "write_comparison"]
 
 ALPHA = 0.05
+Rule = str | Callable[..., object]  # Its label, or the function itself.
 
 
 def compare(
     scores: "Run | pd.DataFrame | Table | str | os.PathLike[str]",
     *,
-    baseline: str | None = None,
+    baseline: Rule | None = None,
     metric: str | None = None,
     alpha: float | None = None,
     margin: float | None = None,
-    focus: str | Sequence[str] | None = None,
+    focus: Rule | Sequence[Rule] | None = None,
     lower_is_better: bool = False,
 ) -> Comparison:
     """Compare every rule with the baseline. The result's `table` is comparison.csv.
@@ -54,7 +56,7 @@ def compare(
         )
     if focus is None:
         focus = [rule for rule in settings.get("focus") or () if rule != baseline]
-    named = [focus] if isinstance(focus, str) else focus
+    named = [focus] if isinstance(focus, str) or callable(focus) else focus
     focus = tuple(dict.fromkeys(_among("rule in focus", rule, study.rules) for rule in named))
     if baseline in focus:
         raise InputError(f"{baseline!r} is the baseline, so it cannot be in focus.")
@@ -100,6 +102,8 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
 
 
 def _among(kind: str, name: object, choices: list[str]) -> str:
+    if callable(name):
+        name = mark.name if (mark := mark_of(name)) else name.__name__.replace("_", "-")
     if str(name) not in choices:
         raise unknown(kind, name, choices)
     return str(name)

@@ -1,6 +1,7 @@
 """Anyone's table of scores, long or wide, brought into the shape of a run's."""
 
 import re
+import unicodedata
 
 import pandas as pd
 
@@ -22,6 +23,8 @@ def study_of_table(table: pd.DataFrame | Table, metric: str | None, lower_is_bet
         table = table_of_frame(_with_index(table))
     notices = [f"{notice[0].upper()}{notice[1:]}." for notice in table.notices]
     scores = _long(labelled(table, notices), metric or "score", notices)
+    for key in ("dataset", "rule", "metric"):
+        scores = _spelled_alike(scores, key, notices)
     datasets, rules, names = (list(scores[key].unique()) for key in ("dataset", "rule", "metric"))
     if len(rules) < 2:
         raise InputError(f"a comparison needs two rules, and the table has {len(rules)}. {LAYOUTS}")
@@ -98,6 +101,21 @@ def _across(keys: list[str], columns: list[str], notices: list[str]) -> str:
     if "metric" in keys:
         raise InputError(f"the table has no column named value. {LAYOUTS}")
     return "metric"
+
+
+def _spelled_alike(scores: pd.DataFrame, key: str, notices: list[str]) -> pd.DataFrame:
+    """`Forest` and `forest.` are slips for `forest`, unless they have scores for the same cells."""
+    spellings: dict[str, list[str]] = {}
+    for name in scores[key].value_counts().index:
+        folded = plain(unicodedata.normalize("NFKC", name)).rstrip(".")
+        spellings.setdefault(folded, []).append(name)
+    cell = [name for name in LABELS if name in scores and name != key]
+    for usual, *slips in (names for names in spellings.values() if len(names) > 1):
+        cells = scores[scores[key].isin([usual, *slips])].drop_duplicates([*cell, key])
+        if not cells.duplicated(cell).any():
+            notices.append(f"The {key} {usual} is also spelled {listed(slips)}.")
+            scores = scores.assign(**{key: scores[key].replace(slips, usual)})
+    return scores
 
 
 def _with_splits(scores: pd.DataFrame, notices: list[str]) -> pd.DataFrame:

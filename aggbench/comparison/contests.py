@@ -26,7 +26,8 @@ def within_dataset(
     name = grid.datasets[position]
     ours, theirs = grid.rules.index(rule), grid.rules.index(baseline)
     if not grid.complete[position, [ours, theirs]].all():
-        evidence = Evidence(reason="one of the two rules lacks scores on this dataset")
+        lacking = "the rule" if not grid.complete[position, ours] else baseline
+        evidence = Evidence(reason=f"{lacking} lacks scores on this dataset")
         return Contest(grid.measure, rule, baseline, np.empty(0), evidence, (name,), name)
 
     cells = grid.splits_of(position)

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from aggbench.arrays import Array
 from aggbench.comparison.wording import listed
 from aggbench.data import numerals
-from aggbench.data.columns import numbers
-from aggbench.data.table import Table, tidy
+from aggbench.data.table import TEXT, Table, tidy
 from aggbench.errors import InputError
 
 LAYOUTS = "Give the columns dataset, rule and value, or a row per dataset and a column per rule."
@@ -30,6 +30,7 @@ _COUNTER = re.compile(r"unnamed:_\d+|index|id|no\.?|#")
 _SUMMARY_ROW = re.compile(r"(mean|average|avg\.?|median|total)(_ranks?)?|ranks?")
 # Columns named "mean", "median" or "rank" may well be rules.
 _SUMMARY_COLUMN = re.compile(r"(mean|average|avg\.?)_ranks?")
+_STARTS_AS_NUMBER = re.compile(r"\W{0,2}\d")
 _ROWS_LOOKED_AT = 1000
 
 
@@ -64,22 +65,48 @@ def labelled(table: Table, notices: list[str]) -> pd.DataFrame:
             frame[role] = _scores(table, name)
     others = [name for name in table.columns if name not in {*roles.values(), *summaries}]
     others = [name for name in others if name not in table.unnamed or any(table.text(name))]
-    if "value" in roles and others:
-        notices.append(f"Columns that were not used: {listed(others)}.")
-    elif nameless := [name for name in others if name in table.unnamed]:
-        raise InputError(f"column {nameless[0]} (from 0) has scores but no name.")
-    else:
-        frame |= {name: _scores(table, name) for name in others}
+    if unused := [name for name in others if "value" in roles or _is_remarks(table, name)]:
+        notices.append(f"Columns that were not used: {listed(unused)}.")
+    for name in (name for name in others if name not in unused):
+        if name in table.unnamed:
+            raise InputError(f"column {name} (from 0) has scores but no name.")
+        frame[name] = _scores(table, name)
     return pd.DataFrame(frame)
 
 
-def _scores(table: Table, name: str) -> object:
-    try:
-        values = numbers(table, name)
-    except InputError as error:
-        raise InputError(f"{error}. {LAYOUTS}") from None
+def _is_remarks(table: Table, name: str) -> bool:
+    """Words alone. A cell such as "0.85 ± 0.02" is a score that cannot be read, and no remark."""
+    cells = table.text(name)
+    return any(map(numerals.is_word, cells)) and not any(map(_STARTS_AS_NUMBER.match, cells))
+
+
+def _parsed(table: Table, name: str) -> Array:
+    cells = table.text(name)
+    values = dict.fromkeys(cells, np.nan)
+    for word in (word for word in values if not numerals.is_missing_number(word)):
+        value = numerals.parse(word, table.decimal or ".")
+        in_doubt = not table.decimal and "," in word and value != numerals.parse(word, ",")
+        if value is None or in_doubt:
+            advice = "Give the decimal mark: --decimal . or --decimal ," if in_doubt else LAYOUTS
+            raise InputError(
+                f"column {name!r} has {word[:60]!r} at {table.where(cells.index(word))}, where a "
+                f"plain number or an empty cell belongs. {advice}"
+            )
+        values[word] = value
+    return np.array([values[cell] for cell in cells])
+
+
+def _scores(table: Table, name: str) -> Array:
+    cells = table.columns[name]
+    if cells.type == TEXT:
+        values = _parsed(table, name)
+    else:
+        values = cells.to_numpy(zero_copy_only=False).astype(float)
     for row in np.flatnonzero(np.abs(values) > 1e100)[:1]:
-        raise InputError(f"column {name!r} has {values[row]} at {table.where(row)}: too large.")
+        raise InputError(
+            f"column {name!r} has {values[row]} at {table.where(row)}, which is too large for a "
+            "score. Leave the cell empty if the rule has no score there."
+        )
     return values
 
 

@@ -15,6 +15,7 @@ from aggbench.comparison.grid import Measure
 from aggbench.comparison.signrank import holm, signed_ranks
 
 Verdict = Literal["better", "worse", "equivalent", "undecided"]
+NOT_SCORED = "not scored"
 POWER = 0.8
 MOST_NEEDED = 100_000
 _SIZES = np.unique(np.r_[2:300, np.geomspace(300, MOST_NEEDED, 150).round(-1)]).astype(int)
@@ -93,6 +94,11 @@ class Pair(Contest):
         return "undecided"
 
     @property
+    def outcome(self) -> str:
+        """The verdict as a reader sees it: a rule that failed was never tested."""
+        return self.verdict if self.datasets else NOT_SCORED
+
+    @property
     def differs(self) -> bool:
         return self.verdict in ("better", "worse")
 
@@ -108,7 +114,8 @@ class Pair(Contest):
 
     @property
     def too_few(self) -> bool:
-        return self.evidence.test == WILCOXON and self.datasets < self.fewest_possible
+        possible = self.evidence.test != WILCOXON or self.datasets >= self.fewest_possible
+        return not possible and self.verdict == "undecided"
 
     def _errors_to_detect(self, freedom: Array | float) -> Array:
         return stdtrit(freedom, 1 - self.alpha / self.rivals / 2) + stdtrit(freedom, POWER)

@@ -15,6 +15,7 @@ NONE = "n/a"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")
 _NOT_SHARES = {"log-loss"}
+_LARGEST_SHARE = {"brier": 2}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def units_of(grid: Grid) -> Units:
     top = float(sizes.max(initial=0))
     if grid.measure.name in _NOT_SHARES:
         return Units(1, 4)
-    if top == 0 or 0.01 <= top <= 1:
+    if top == 0 or 0.01 <= top <= _LARGEST_SHARE.get(grid.measure.name, 1):
         return Units(100, 2)
     return Units(1, min(12, max(0, 3 - math.floor(math.log10(np.median(sizes) or top)))))
 

@@ -89,7 +89,7 @@ def of_pairs(pairs: Sequence[Pair], units: Units, gain: str = "Gain") -> list[Co
             for side in ("wins", "ties", "losses")
         }
         columns.append(Column("W/T/L", [*map(record, pairs)], {**fields}, True))
-    verdicts = [pair.verdict + " (exploratory)" * pair.exploratory for pair in pairs]
+    verdicts = [pair.outcome + " (exploratory)" * pair.exploratory for pair in pairs]
     return [
         *columns,
         numbers("p", (pair.p for pair in pairs), p_value),

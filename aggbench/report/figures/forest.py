@@ -59,7 +59,7 @@ def forest(
     for pair, name, figure, row in zip(pairs, names, figures, rows, strict=True):
         sheet.text(left - 8, row, name, "right")
         sheet.text(width - verdicts - 10, row, figure, "right", size=7.5)
-        sheet.text(width - verdicts, row, pair.verdict, color=COLOURS[pair.verdict])
+        sheet.text(width - verdicts, row, pair.outcome, color=COLOURS[pair.verdict])
         _draw(sheet, pair, x, row)
 
     marks = ticks(x.low * units.factor, x.high * units.factor)

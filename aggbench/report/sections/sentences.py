@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 
 from aggbench.comparison.evidence import FEWEST_FOR_EQUIVALENCE
-from aggbench.comparison.verdict import MOST_NEEDED, Pair
-from aggbench.comparison.wording import Units, counted, listed, p_value
+from aggbench.comparison.verdict import MOST_NEEDED, NOT_SCORED, Pair
+from aggbench.comparison.wording import Units, counted, listed, p_value, printable
 from aggbench.report.document import name, names, strong
 
-VERDICTS = ("better", "worse", "equivalent", "undecided")
-_LINKS = {"better": "than", "worse": "than", "equivalent": "to", "undecided": "against"}
+_OUTCOMES = ("better", "worse", "equivalent", "undecided", NOT_SCORED)
+_LINKS = {
+    "better": "than",
+    "worse": "than",
+    "equivalent": "to",
+}
 
 
 def summary(pairs: Sequence[Pair], where: str) -> str:
@@ -17,7 +21,7 @@ def summary(pairs: Sequence[Pair], where: str) -> str:
     scope = f"in {name(first.measure.name)} {where}"
     if len(pairs) == 1:
         return f"{_claim(first)} {scope}."
-    by_verdict = {v: [pair.rule for pair in pairs if pair.verdict == v] for v in VERDICTS}
+    by_verdict = {v: [pair.rule for pair in pairs if pair.outcome == v] for v in _OUTCOMES}
     if better := by_verdict.pop("better"):
         opening = f"{names(better, 6)} {_be(len(better))} {strong('better')} than"
     else:
@@ -35,9 +39,9 @@ def sentence(pair: Pair, units: Units, noise: float | None) -> str:
     if pair.exploratory:
         claim += " (exploratory)"
     if pair.gain is None:
-        return f"{claim}: {pair.evidence.reason}."
+        return f"{claim}: {printable(pair.evidence.reason)}."
     if pair.evidence.identical:
-        return f"{claim}: their scores are identical."
+        return " ".join([f"{claim}: their scores are identical.", *_caveats(pair, units, noise)])
     facts = [] if pair.ci_low is None else [f"95% interval {units.interval(pair)}"]
     if pair.dataset is None:
         record = counted(pair.wins, "win"), counted(pair.ties, "tie")
@@ -54,8 +58,8 @@ def _be(n: int) -> str:
 
 
 def _claim(pair: Pair) -> str:
-    verdict = pair.verdict
-    return f"{name(pair.rule)} is {strong(verdict)} {_LINKS[verdict]} {name(pair.baseline)}"
+    link = _LINKS.get(pair.outcome, "against")
+    return f"{name(pair.rule)} is {strong(pair.outcome)} {link} {name(pair.baseline)}"
 
 
 def _caveats(pair: Pair, units: Units, noise: float | None) -> list[str]:
@@ -80,7 +84,7 @@ def _margin(pair: Pair, units: Units) -> str:
 
 def _what_would_settle(pair: Pair, units: Units) -> list[str]:
     if pair.p is None:
-        return [f"There is no test, because {pair.evidence.reason}."]
+        return [f"There is no test, because {printable(pair.evidence.reason)}."]
     said = []
     if pair.too_few:
         said.append(
@@ -103,7 +107,7 @@ def _what_would_settle(pair: Pair, units: Units) -> list[str]:
 
 def tally(rule: str, pairs: Sequence[Pair]) -> str:
     """One rule's verdicts over the settings, counted and not combined."""
-    outcomes = [pair.verdict if pair.datasets else "not scored" for pair in pairs]
-    counts = {outcome: outcomes.count(outcome) for outcome in (*VERDICTS, "not scored")}
+    outcomes = [pair.outcome for pair in pairs]
+    counts = {outcome: outcomes.count(outcome) for outcome in _OUTCOMES}
     parts = [f"{outcome} in {n}" for outcome, n in counts.items() if n]
     return f"{name(rule)}{' (exploratory)' * pairs[0].exploratory} is {listed(parts)}."

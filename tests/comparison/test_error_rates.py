@@ -1,0 +1,28 @@
+import runpy
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from support.scores import wide
+
+import aggbench
+
+SCRIPT = Path(__file__).parents[2] / "benchmarks" / "error_rates.py"
+simulation = SimpleNamespace(**runpy.run_path(str(SCRIPT)))
+
+
+@pytest.mark.parametrize("rules", [1, 6])
+def test_few_suites_without_a_true_gain_get_any_false_verdict(rules):
+    gains = partial(simulation.no_gain, datasets=36, rules=rules, zeros=0.5)
+    assert simulation.SIMULATIONS == 2000
+    assert 0.02 < simulation.rate(gains, simulation.any_difference) <= 0.065
+
+
+def test_the_simulation_gives_the_verdicts_of_compare():
+    rng = np.random.default_rng(0)
+    gains = rng.normal([-0.004, 0, 0.004, 0], [0.003, 0.001, 0.003, 0.02], size=(25, 4))
+    table = aggbench.compare(wide(**dict(zip("abcd", gains.T, strict=True)))).table
+    expected = ["worse", "equivalent", "better", "undecided"]
+    assert simulation.verdicts(gains) == table["verdict"].tolist() == expected
