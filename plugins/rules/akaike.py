@@ -25,6 +25,7 @@ def akaike(pool: aggbench.Pool) -> aggbench.Vote:
     Interpretation: the paper's formula was not available.
     """
     nodes, T = pool.nodes, pool.n_trees
+    aggbench.require_memory(56 * int(pool.oob.sum()), "the likelihoods of the out-of-bag rows")
     tree, row = np.nonzero(pool.oob)
     leaf = pool.leaves[pool.oob]
     counts = nodes.class_counts  # (N, K)

@@ -30,7 +30,7 @@ def greedy(pool: aggbench.Pool, steps: Count = 100, on: Unseen = "oob") -> aggbe
     held = held_out(pool, on)
     truth, proba = held.truth().astype(np.float64), held.sparse_proba()  # (K, n), (T, K·n)
     K, n = truth.shape
-    aggbench.require_memory(96 * proba.nnz, "the held-out outputs")
+    aggbench.require_memory(96 * proba.nnz + 48 * K * n, "the terms of the Brier score")
     same_row = csr_array((np.ones(n), np.arange(n), np.arange(n + 1)))
     squares = proba.power(2) @ vstack([same_row] * K, format="csr")  # (T, n)
     # What a tree adds to the Brier score is linear in these three, so one product tries them all.
