@@ -194,15 +194,15 @@ def test_a_rule_that_cannot_fit_in_memory_says_so_beforehand(label):
         ("oobwrf:score=f1", "should be 'recall' or 'precision', not 'f1'"),
         ("winham:form=ranks", "'rank'"),
         ("cesaro:on=validation", "should be 'oob' or 'train'"),
-        ("cawpe:power=-1", "greater than or equal to 0"),
-        ("cawpe:power=inf", "less than inf"),
-        ("ewrf:alpha=0", "greater than 0"),
-        ("geometric:epsilon=nan", "a valid number"),
-        ("knora-u:neighbours=0", "greater than or equal to 1"),
-        ("greedy:steps=2.5", "a valid integer"),
+        ("cawpe:power=-1", "should be a number ≥ 0"),
+        ("cawpe:power=inf", "not 'inf'"),
+        ("ewrf:alpha=0", "should be a number > 0"),
+        ("geometric:epsilon=nan", "not 'nan'"),
+        ("knora-u:neighbours=0", "should be a whole number ≥ 1"),
+        ("greedy:steps=2.5", "should be a whole number"),
         ("knora-e:neighbors=3", "Did you mean 'neighbours'?"),
-        ("ordered-pruning:keep=20", "less than or equal to 1"),
-        ("pac-bayes-first:delta=1", "less than 1"),
+        ("ordered-pruning:keep=20", "> 0 and ≤ 1"),
+        ("pac-bayes-first:delta=1", "> 0 and < 1"),
         ("stacking:on=train", "should be 'oob' or 'validation'"),
     ],
 )
@@ -211,3 +211,16 @@ def test_a_bad_parameter_is_refused_before_training(label, message, cli, tmp_pat
     assert result.code == 2
     assert message in " ".join(result.err.split())
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_wrong_word_in_a_direct_call_is_not_taken_for_another():
+    with pytest.raises(aggbench.InputError, match="Did you mean 'recall'"):
+        aggbench.get_rule("oobwrf")(with_errors([1, 2]), score="Recall")
+
+
+@pytest.mark.parametrize("label", ["majority", "soft", "kulkarni", "tlwrf"])
+def test_the_scale_of_the_weights_changes_no_score(label):
+    case = CASES["four classes, impure"]
+    vote, query = aggbench.get_rule(label)(case.pool), case.pool.query(case.test.X)
+    scaled = aggbench.Vote(vote.weights * 0.01, vote.soft)
+    np.testing.assert_array_equal(scores_of(scaled, query), scores_of(vote, query))

@@ -9,7 +9,7 @@ from scipy.stats import entropy, norm
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
-from support.rule_cases import every_case, filled, mean, shares, with_errors
+from support.rule_cases import Case, every_case, filled, mean, shares, with_errors
 
 import aggbench
 
@@ -167,3 +167,11 @@ def test_stacking(case, on, model):
     expected = np.zeros((len(asked), case.K))
     expected[:, seen] = second.predict_proba(asked.round(12))
     case.check(f"stacking:model={model}:on={on}", expected, tolerance=1e-6)
+
+
+def test_rows_that_every_tree_drew_are_left_out_and_not_scored_as_zeros():
+    case = Case((60, 50, 40), leaf=2, trees=3)
+    assert (~case.train.unseen.any(axis=0)).sum() > 20
+    test_greedy(case, "oob")
+    test_stacking(case, "oob", "logistic")
+    test_optimal_weights(case, "oob", "optimal-auc", binormal_auc)
