@@ -22,6 +22,7 @@ ONE_SPLIT = (
     "One split is largely luck. The suite tlwrf-replication-100 repeats it 100 times, for every "
     "reading of the weights."
 )
+_UNSET = ("folds", "validation", "oversample", "cap_rows")
 FIGURE = "figures/single-splits.png"
 
 
@@ -58,11 +59,11 @@ def write(run: Run, folder: Path) -> str:
 
 def _preamble(run: Run, points: Points) -> list[Part]:
     settings = run.manifest["settings"]
-    plain = {"pool": "random-forest", "validation": None, "oversample": None, "cap_rows": None}
+    plain = {"pool": "random-forest"} | dict.fromkeys(_UNSET)
     changed = [
         f"{key} = {settings.get(key)}"
         for key, value in (paper.PROTOCOL | plain).items()
-        if (settings.get(key) or None) != (value or None)
+        if settings.get(key) not in (value, None)
     ]
     notes = [
         run.manifest["leak"],

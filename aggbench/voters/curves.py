@@ -107,9 +107,12 @@ PAPER: dict[str, Callable[[], Curve]] = {
 def voter_curve(name: str) -> Curve:
     """One of Baker et al.'s nine ROC curves, or a family with parameters: `odds-ratio:ratio=3`.
 
+    `segments:a1,b1,a2,b2` is the polygon through those points.
     The result's `tpr` maps an array of false positive rates to true positive rates.
     """
     family, *settings = (part.strip() for part in name.strip().rstrip(":").split(":"))
+    if family == "segments":
+        return segments_curve(",".join(settings))
     if family in PAPER and not settings:
         return dataclasses.replace(PAPER[family](), name=family)
     if family not in FAMILIES:

@@ -13,6 +13,7 @@ import aggbench
 from ._voter_model import Voters
 
 MOST_VOTES = 20_000_000
+_OF_FAMILIES = ("mean", "sd", "a", "b", "exponent", "ratio")
 Rate = Annotated[float, pydantic.Field(ge=0, le=1)]
 
 
@@ -23,6 +24,14 @@ class _Settings(pydantic.BaseModel, extra="forbid", allow_inf_nan=False):
     seed: Annotated[int, pydantic.Field(ge=0)] = 0
     skill: Annotated[list[Rate], pydantic.BeforeValidator(lambda text: text.split("+"))] = [0.7]
     curve: str | None = None
+    # The parameters of the curves' families, which `voter_curve` checks.
+    mean: str | None = None
+    sd: str | None = None
+    a: str | None = None
+    b: str | None = None
+    exponent: str | None = None
+    ratio: str | None = None
+    segments: str | None = None
     fpr: Rate | None = None
     tpr: Rate | None = None
     spread: Rate = 0
@@ -40,7 +49,7 @@ def read_settings(given: Mapping[str, str]) -> Voters:
         )
     last = settings.prevalence or 1 / K
     prior = np.append(np.full(K - 1, (1 - last) / (K - 1)), last)
-    by_cutpoint = not given.keys().isdisjoint({"curve", "fpr", "tpr"})
+    by_cutpoint = not given.keys().isdisjoint({"curve", "segments", "fpr", "tpr", *_OF_FAMILIES})
     confusion = _from_cutpoint(settings, V) if by_cutpoint else _from_skill(settings, V)
     return Voters(prior, confusion, settings.correlation, settings.rows, settings.seed)
 
@@ -71,13 +80,18 @@ def _from_skill(settings: _Settings, V: int) -> NDArray[Any]:
 def _from_cutpoint(settings: _Settings, V: int) -> NDArray[Any]:
     if settings.classes != 2 or "skill" in settings.model_fields_set:
         raise aggbench.InputError("a cutpoint is for two classes, and takes the place of skill")
-    if settings.fpr is None or (settings.curve is None) == (settings.tpr is None):
+    shape = [f"{key}={value}" for key in _OF_FAMILIES if (value := getattr(settings, key))]
+    ways = [way for way in (settings.curve, settings.segments, settings.tpr) if way is not None]
+    if settings.fpr is None or len(ways) != 1 or (shape and settings.curve is None):
         raise aggbench.InputError(
-            "give a cutpoint as curve and fpr, as in curve=binormal:fpr=0.4, or as fpr and tpr"
+            "give a cutpoint as curve and fpr, as in curve=odds-ratio:ratio=3:fpr=0.4, as "
+            "segments and fpr, as in segments=0.75+0.99:fpr=0.4, or as fpr and tpr"
         )
     fpr = _spread(np.array([settings.fpr]), settings.spread, V, "fpr")
     if settings.curve is not None:
-        tpr = aggbench.voter_curve(settings.curve).tpr(fpr)
+        tpr = aggbench.voter_curve(":".join([settings.curve, *shape])).tpr(fpr)
+    elif settings.segments is not None:
+        tpr = aggbench.voter_curve(f"segments:{settings.segments.replace('+', ',')}").tpr(fpr)
     elif settings.spread:
         raise aggbench.InputError("spread moves voters along a curve: give curve in place of tpr")
     else:

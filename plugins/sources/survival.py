@@ -1,6 +1,7 @@
 """A survival table as a classification problem, after Experiment I of Xu et al. 2022."""
 
 import functools
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +21,7 @@ def survival(
     died: _Value | list[_Value] | None = None,
     missing: _Value | list[_Value] | None = None,
     **reading: Any,
-) -> "aggbench.Dataset":
+) -> "aggbench.Dataset | list[str]":
     """A data file whose `time` and `event` columns become classes of survival time at `cuts`.
 
     A time on a cut belongs to the later class. `among="deceased"` keeps the deaths alone, as the
@@ -32,6 +33,7 @@ def survival(
 
     from ._cox import cox_summary
     from ._follow_up import SEER_MISSING, class_names, read_cuts, read_events, read_times
+    from .file import file
 
     if time is None or event is None or cuts is None:
         raise aggbench.InputError(
@@ -39,6 +41,8 @@ def survival(
             "--time 'Survival Months' --event Status --cuts 36,60,120"
         )
     bounds = read_cuts(cuts)
+    if Path(reference).expanduser().is_dir() and isinstance(files := file(reference), list):
+        return [f"survival:{found.removeprefix('file:')}" for found in files]
     marks = [] if missing is None else missing if isinstance(missing, list) else [missing]
     marks = [*marks, *(f"{time}={mark}" for mark in SEER_MISSING)]
     table = aggbench.read_table(reference, [time, event], missing=marks, **reading)

@@ -17,7 +17,9 @@ def voters(reference: str) -> "aggbench.Dataset | list[str]":
     - `voters=3`, `classes=2`, `rows=4000`, `seed=0`.
     - `skill=0.7`: the chance of a right vote. A wrong vote is any other class, equally often.
       `skill=0.9+0.6+0.6` gives each voter its own.
-    - `curve=NAME:fpr=F`, or `fpr=F:tpr=T`: two classes, and a cutpoint in place of a skill.
+    - `curve=NAME:fpr=F`, or `fpr=F:tpr=T`: two classes, and a cutpoint in place of a skill. A
+      family takes its parameters, as in `curve=odds-ratio:ratio=3`. `segments=0.75+0.99` is a
+      polygon in place of `curve`.
     - `spread=0`: the voters' skills, or their fpr along the curve, run evenly over ± this.
     - `prevalence`: the share of the last class. The others are equally large.
     - `correlation=0`: between the errors of two equal voters, within a class. At 0 the voters are

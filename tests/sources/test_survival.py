@@ -120,6 +120,11 @@ def test_unknown_times_and_events_are_left_out_and_counted(read):
     assert "left out 5 rows whose time or event is unknown" in dataset.notices
 
 
+def test_a_folder_is_its_tables(read, tmp_path):
+    read(NINE)
+    assert survival(str(tmp_path), **COLUMNS) == [f"survival:{tmp_path / 'cohort.csv'}"]
+
+
 def test_groups_follow_their_rows(read):
     dataset = read(NINE.assign(patient=list("aabbccdea")), group="patient")
     assert list(pd.factorize(dataset.groups)[0]) == [0, 0, 1, 1, 2, 2, 0]

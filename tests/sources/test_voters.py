@@ -35,6 +35,15 @@ def test_simulated_majorities_converge_to_the_exact_rates(curve):
         assert (abs(error) < 4 * np.sqrt(exact * (1 - exact) / (rows / 2))).all()
 
 
+@pytest.mark.parametrize(
+    ("cutpoint", "tpr"),
+    [("curve=odds-ratio:ratio=3", 0.5), ("segments=0.1+0.5+0.4+0.9", 0.7), ("tpr=0.9", 0.9)],
+)
+def test_a_cutpoint_on_a_users_own_curve(cutpoint, tpr):
+    rates = majority_rates(f"voters=1:{cutpoint}:fpr=0.25:rows=50000")
+    assert rates == pytest.approx([0.25, tpr], abs=0.01)
+
+
 def test_simulated_cutpoints_trace_the_exact_area():
     cuts = np.linspace(0, 1, 41)
     points = [majority_rates(f"voters=5:curve=two-segment-b:fpr={f}:rows=20000") for f in cuts]
@@ -181,6 +190,8 @@ def test_a_users_own_table_of_votes(cli, tmp_path):
         ("curve=binormal", "give a cutpoint as curve and fpr"),
         ("curve=binormel:fpr=0.3", "Did you mean 'binormal'"),
         ("curve=binormal:fpr=0.3:classes=3", "two classes"),
+        ("ratio=3:fpr=0.3:tpr=0.6", "give a cutpoint as"),
+        ("curve=binormal:ratio=3:fpr=0.3", "unknown parameter 'ratio'"),
         ("rows=10:classes=50", "left a class empty"),
         ("voters=10000:rows=1000000", "votes allowed"),
         ("seed=1:seed=2", "given twice"),
