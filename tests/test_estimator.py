@@ -1,5 +1,8 @@
 import pickle
+import subprocess
+import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -39,7 +42,13 @@ def squared(pool):
     return aggbench.Vote(pool.accuracy() ** 8)
 
 
-@parametrize_with_checks([AggregatedClassifier(RandomForestClassifier(5), rule="tlwrf")])
+@parametrize_with_checks(
+    [
+        AggregatedClassifier(RandomForestClassifier(5), rule="tlwrf"),
+        AggregatedClassifier(ExtraTreesClassifier(5, bootstrap=True), "winham", {"form": "rank"}),
+        AggregatedClassifier(BaggingClassifier(n_estimators=5), rule="soft"),
+    ]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
@@ -81,7 +90,7 @@ def test_a_data_frame_with_missing_values():
 
 
 def test_a_number_too_large_for_the_trees_is_refused_as_by_the_forest():
-    with pytest.raises(ValueError, match="too large"), np.errstate(over="ignore"):
+    with pytest.raises(ValueError, match="too large"), np.errstate(all="ignore"):
         AggregatedClassifier(forest()).fit(X, y).predict(NEW * 1e300)
 
 
@@ -93,6 +102,28 @@ def test_a_pickle_rebuilds_the_same_combiner():
     loaded = pickle.loads(pickle.dumps(model.set_params(rule="majority")))
     assert np.array_equal(loaded.predict_proba(NEW), expected)
     assert np.array_equal(model.predict_proba(NEW), expected)
+
+
+def test_a_pickle_loads_in_a_fresh_process(tmp_path):
+    @aggbench.rule
+    def from_a_notebook(pool):
+        weights = pool.rng.random(pool.n_trees)
+        return lambda query: aggbench.Vote(weights)(query)
+
+    labels = np.array(["c", "a", "b"])[y]
+    named = AggregatedClassifier(RandomForestClassifier(8), "cesaro:on=train").fit(X, labels)
+    own = AggregatedClassifier(BaggingClassifier(max_features=3), from_a_notebook).fit(X, labels)
+    (tmp_path / "named").write_bytes(pickle.dumps(named))
+    (tmp_path / "own").write_bytes(cloudpickle.dumps(own))
+    np.save(tmp_path / "rows.npy", NEW)
+    script = (
+        "import pickle, numpy as np\n"
+        "models = [pickle.load(open(name, 'rb')) for name in ('named', 'own')]\n"
+        "np.save('scores.npy', [model.predict_proba(np.load('rows.npy')) for model in models])"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    expected = [model.predict_proba(NEW) for model in (named, own)]
+    assert np.array_equal(np.load(tmp_path / "scores.npy"), expected)
 
 
 def test_loading_warns_when_the_rule_has_changed(monkeypatch):
