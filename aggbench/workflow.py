@@ -5,18 +5,19 @@ import dataclasses
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from aggbench.cache import Cache
 from aggbench.comparison import Comparison, compare, write_comparison
-from aggbench.engine.jobs import Recipe
+from aggbench.engine.jobs import Done, Recipe
 from aggbench.engine.plan import recipe_for
 from aggbench.engine.running import Resources, results
 from aggbench.errors import InputError, unknown
 from aggbench.locations import cache_folder, using_cache
+from aggbench.registry.choice import plain_value
 from aggbench.runfolder.merging import merge
 from aggbench.runfolder.provenance import command_for, provenance
 from aggbench.runfolder.reading import Run, open_run
@@ -63,14 +64,15 @@ def run(
     cores, and 0 works in this process, where a debugger can follow. Cells that fail raise nothing:
     they are logged, and listed in `manifest["failures"]`.
     """
-    whats = what if isinstance(what, list) else [what]
+    names = isinstance(what, tuple) and all(isinstance(each, str | os.PathLike) for each in what)
+    whats = list(what) if names or isinstance(what, list) else [what]
     scratch = tempfile.TemporaryDirectory(prefix="aggbench-") if out is None else None
     with using_cache(None if isinstance(cache, bool) else cache):
         pools = None if cache is False else Cache.under(cache_folder())
         finished = carry_out(
             whats,
             settings,
-            Resources(pools, jobs, timeout, scheduler),
+            Resources(pools, plain_value(jobs), timeout, scheduler),
             out=scratch.name if scratch else out,
             report=report and scratch is None,
             controls=controls,
@@ -96,26 +98,18 @@ def carry_out(
     _check_study(asked.settings.study)
     folder = Path("runs", safe_name(asked.name)) if out is None else Path(out).expanduser()
     check_replaceable(folder, "run")
-    loaded = load(asked)
-    as_votes = recipe.trainer.entry.mark.reads_votes
-    selection = prepare(loaded.datasets, asked.settings, as_votes=as_votes, cache=resources.cache)
-    loaded.datasets.clear()  # their tables are as large again as the arrays made from them
     command = command_for(whats, canonical(given) | ({} if controls else {"controls": False}))
-    manifest = provenance(asked, recipe, command) | {"left_out": selection.left_out}
-    _announce(selection, manifest)
-    if resources.cache and not recipe.trainer_fingerprint:
-        _log.info(
-            "pools of %s are not cached: it comes from Python, or reads files or the environment",
-            recipe.trainer.label,
-        )
-    with staged(folder) as staging:
-        manifest |= _work(asked, recipe, selection, resources, staging, progress)
-        manifest["failures"] += [
-            {"dataset": name, "rule": "", "error": cause, "splits": 0}
-            for name, cause in loaded.unavailable.items()
-        ]
-        write_manifest(manifest, staging)
-        finished = _publish(open_run(staging), staging, report, {})
+    with resources.workers() as workers:
+        selection, unavailable = _read(asked, recipe, resources.cache)
+        manifest = provenance(asked, recipe, command) | {"left_out": selection.left_out}
+        _announce(selection, manifest)
+        finishing = results(asked, recipe, selection.datasets, resources, workers)
+        with staged(folder) as staging:
+            with contextlib.closing(finishing):
+                manifest |= _record(finishing, recipe, selection, staging, progress)
+            manifest["failures"] += unavailable
+            write_manifest(manifest, staging)
+            finished = _publish(open_run(staging), staging, report, {})
     return _moved(finished, folder)
 
 
@@ -134,11 +128,28 @@ def rebuild(folders: Sequence[Folder], out: Folder | None, choices: Mapping[str,
     return _moved(finished, target)
 
 
-def _work(
-    asked: Request,
+def _read(
+    asked: Request, recipe: Recipe, cache: Cache | None
+) -> tuple[Selection, list[dict[str, Any]]]:
+    """The datasets with their splits, and a failure for each one that could not be had."""
+    loaded = load(asked)
+    as_votes = recipe.trainer.entry.mark.reads_votes
+    selection = prepare(loaded.datasets, asked.settings, as_votes=as_votes, cache=cache)
+    if cache and not recipe.trainer_fingerprint:
+        _log.info(
+            "pools of %s are not cached: it comes from Python, or reads files or the environment",
+            recipe.trainer.label,
+        )
+    return selection, [
+        {"dataset": name, "rule": "", "error": cause, "splits": 0}
+        for name, cause in loaded.unavailable.items()
+    ]
+
+
+def _record(
+    finishing: Iterable[Done],
     recipe: Recipe,
     selection: Selection,
-    resources: Resources,
     folder: Path,
     progress: Progress,
 ) -> dict[str, Any]:
@@ -146,13 +157,12 @@ def _work(
     total = sum(len(dataset.splits) for dataset in selection.datasets)
     said: set[str] = set()
     progress(0, total)
-    with contextlib.closing(results(asked, recipe, selection.datasets, resources)) as finishing:
-        for count, done in enumerate(finishing, 1):
-            for notice in {text for each in done.outcomes for text in each.notices} - said:
-                said.add(notice)
-                _log.warning("%s", notice)
-            recorder.add(done)
-            progress(count, total)
+    for count, done in enumerate(finishing, 1):
+        for notice in {text for each in done.outcomes for text in each.notices} - said:
+            said.add(notice)
+            _log.warning("%s", notice)
+        recorder.add(done)
+        progress(count, total)
     return recorder.finish()
 
 

@@ -31,7 +31,10 @@ class VerdictFlags:
 class RunFlags:
     rule: Annotated[
         list[str] | None,
-        Option(help="A rule, as NAME, NAME:key=value, NAME:key=1,2,4 or all. Repeatable."),
+        Option(
+            metavar="RULE",
+            help="A rule, as NAME, NAME:key=value, NAME:key=1,2,4 or all. Repeatable.",
+        ),
     ] = None
     plugin: Plugins = None
     pool: Annotated[
@@ -49,7 +52,9 @@ class RunFlags:
     ] = None
     ties: Annotated[
         str | None,
-        Option(help="share a tied row among its classes, or give it to the first. [share]"),
+        Option(
+            metavar="share|first", help="Share a tied row, or give it to the first class. [share]"
+        ),
     ] = None
     seed: Annotated[int | None, Option(help="Seeds splits, pools and rules. [0]")] = None
     oversample: Annotated[str | None, Option(help="smote, or smote-before-split-leaks.")] = None

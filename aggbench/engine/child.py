@@ -23,6 +23,8 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
 
+    import pyarrow  # noqa: F401  (the cache's codec, loaded while the run reads its data)
+
     from aggbench.engine.steps import perform
 
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()

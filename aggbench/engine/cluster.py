@@ -15,7 +15,7 @@ from typing import Any
 from aggbench.cache import Cache, library_versions
 from aggbench.engine.jobs import Done, Job, Outcome
 from aggbench.engine.shipping import Parcel
-from aggbench.engine.worker import Worker
+from aggbench.engine.worker import Terms, Worker
 from aggbench.errors import InputError
 from aggbench.locations import cache_folder
 
@@ -114,16 +114,17 @@ def _task(argument: _Opaque) -> list[Outcome]:
             f"a Dask worker has {library_versions()}, and this machine {order.versions}: "
             "the same seeds would grow other trees, so install the same versions"
         )
+    cache = Cache.under(cache_folder()) if order.cached else None
+    terms = Terms(order.parcel, cache, order.timeout)
     with _lock:
         if _idle.get(order.run):
             worker, timer = _idle[order.run].pop()
             timer.cancel()
         else:
-            cache = Cache.under(cache_folder()) if order.cached else None
-            worker = Worker(order.parcel, cache, order.timeout)
+            worker = Worker()
         _busy[worker] = order.run
     try:
-        return worker.run(replace(argument.job, threads=1)).outcomes
+        return worker.run(replace(argument.job, threads=1), terms).outcomes
     finally:
         timer = threading.Timer(_IDLE_SECONDS, _retire, [order.run, worker])
         timer.daemon = True

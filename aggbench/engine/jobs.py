@@ -26,6 +26,8 @@ class Recipe:
     trainer_fingerprint: str | None  # None where its pools cannot safely be cached
     rules: dict[str, Choice]  # by label
     baseline: str
+    focus: tuple[str, ...]
+    headline: str
     metrics: tuple[Metric, ...]
     trees: int
     seed: int

@@ -1,28 +1,50 @@
 """Running jobs on this machine."""
 
+import contextlib
 import queue
-from collections.abc import Generator, Sequence
+import random
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+
+import numpy as np
 
 from aggbench.cache import Cache
 from aggbench.engine.jobs import Done, Job, Recipe
-from aggbench.engine.shipping import Parcel
 from aggbench.engine.steps import perform
-from aggbench.engine.worker import Worker
+from aggbench.engine.worker import Terms, Worker
+
+_STARTED_EARLY = 4
 
 
 def in_this_process(
     jobs: Sequence[Job], recipe: Recipe, cache: Cache | None
 ) -> Generator[Done, None, None]:
-    for job in jobs:
-        yield Done(job, list(perform(recipe, job, cache)))
+    states = np.random.get_state(), random.getstate()  # noqa: NPY002
+    try:
+        for job in jobs:
+            yield Done(job, list(perform(recipe, job, cache)))
+    finally:  # every step seeds the caller's global generators
+        np.random.set_state(states[0])  # noqa: NPY002
+        random.setstate(states[1])
+
+
+@contextlib.contextmanager
+def standing_by(count: int) -> Iterator[list[Worker]]:
+    """Workers, of which the first few start now and do their imports while the data is read."""
+    workers = [Worker() for _ in range(count)]
+    try:
+        for worker in workers[:_STARTED_EARLY]:
+            worker.start()
+        yield workers
+    finally:
+        for worker in workers:
+            worker.release()
 
 
 def in_workers(
-    jobs: Sequence[Job], parcel: Parcel, cache: Cache | None, timeout: float | None, count: int
+    jobs: Sequence[Job], workers: Sequence[Worker], terms: Terms
 ) -> Generator[Done, None, None]:
     """Jobs as they finish. Closing the generator ends every worker."""
-    workers = [Worker(parcel, cache, timeout) for _ in range(min(count, len(jobs)))]
     idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
     for worker in workers:
         idle.put(worker)
@@ -30,7 +52,7 @@ def in_workers(
     def run(job: Job) -> Done:
         worker = idle.get()
         try:
-            return worker.run(job)
+            return worker.run(job, terms)
         finally:
             idle.put(worker)
 
@@ -42,5 +64,3 @@ def in_workers(
         for worker in workers:
             worker.close()
         threads.shutdown(cancel_futures=True)
-        for worker in workers:
-            worker.release()

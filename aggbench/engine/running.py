@@ -12,6 +12,7 @@ from aggbench.engine import cluster, local
 from aggbench.engine.jobs import Done, Job, Recipe
 from aggbench.engine.plan import functions_given
 from aggbench.engine.shipping import Parcel
+from aggbench.engine.worker import Terms, Worker
 from aggbench.errors import InputError
 from aggbench.splitting.prepared import Prepared
 from aggbench.suite.request import Request
@@ -42,9 +43,16 @@ class Resources:
         usable = getattr(os, "sched_getaffinity", None)
         return len(usable(0)) if usable else os.cpu_count() or 1
 
+    def workers(self) -> contextlib.AbstractContextManager[list[Worker]]:
+        return local.standing_by(0 if self.scheduler else self.processes)
+
 
 def results(
-    asked: Request, recipe: Recipe, datasets: Sequence[Prepared], resources: Resources
+    asked: Request,
+    recipe: Recipe,
+    datasets: Sequence[Prepared],
+    resources: Resources,
+    workers: Sequence[Worker],
 ) -> Generator[Done, None, None]:
     """Every split, as it finishes."""
     jobs, cache = _jobs(recipe, datasets, resources.processes), resources.cache
@@ -58,7 +66,7 @@ def results(
                 jobs, parcel, cached, resources.timeout, resources.scheduler
             )
         else:
-            yield from local.in_workers(jobs, parcel, cache, resources.timeout, resources.processes)
+            yield from local.in_workers(jobs, workers, Terms(parcel, cache, resources.timeout))
     if cache:
         with contextlib.suppress(OSError):  # a read-only cache is still of use
             cache.trim()

@@ -1,10 +1,11 @@
 """Carrying out the steps of one split, in the process that holds its pool."""
 
-import contextlib
 import random
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -51,13 +52,17 @@ class _Bench:
         author = self.recipe.rules.get(step.rule, self.recipe.trainer)
         action = getattr(self, "_" + step.kind.replace(" ", "_"))
         started = time.perf_counter()
+        _seed_globals(self.recipe.seed + self.job.number)
         try:
-            with _seeded_globals(self.recipe.seed + self.job.number):
+            with warnings.catch_warnings(record=True) as caught:
                 action(outcome)
         except NotApplicable as reason:
             outcome.not_applicable = str(reason) or "no reason given"
         except (Exception, SystemExit) as error:
             outcome.error = explain(error, author.entry.file)
+        for each in caught:  # the run says each once, not once per split
+            place = f"{Path(each.filename).name}, line {each.lineno}"
+            outcome.notices.append(f"{author.label}: {each.message} ({place})")
         outcome.seconds = time.perf_counter() - started
         return outcome
 
@@ -117,14 +122,7 @@ class _Bench:
         return values
 
 
-@contextlib.contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
+def _seed_globals(seed: int) -> None:
     """A plugin that draws from the global generators gets the same numbers in any order of work."""
-    states = np.random.get_state(), random.getstate()  # noqa: NPY002
     np.random.seed(seed)  # noqa: NPY002
     random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(states[0])  # noqa: NPY002
-        random.setstate(states[1])

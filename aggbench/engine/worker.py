@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from aggbench.cache import Cache
@@ -17,6 +17,15 @@ from aggbench.engine.shipping import Parcel
 from aggbench.engine.steps import ends_job
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is the same for every job that a worker gets."""
+
+    parcel: Parcel
+    cache: Cache | None
+    timeout: float | None
 
 
 class Closed(Exception):
@@ -33,23 +42,29 @@ class _Lost(Exception):
 class Worker:
     """One thread calls `run`. Any thread may call `close`."""
 
-    def __init__(self, parcel: Parcel, cache: Cache | None, timeout: float | None) -> None:
-        self._start_up = (parcel, cache)
-        self._timeout = timeout
+    def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
         self._closed = False
+        self._briefed = False  # whether this process has had the terms
 
-    def run(self, job: Job) -> Done:
+    def start(self) -> None:
+        with self._lock:
+            if self._closed:
+                raise Closed
+            if self._process is None:
+                self._process, self._briefed = _spawn(), False
+
+    def run(self, job: Job, terms: Terms) -> Done:
         outcomes: dict[Step, Outcome] = {}
         suspects: set[Step] = set()
         pool = job.steps[0]
         while left := [step for step in job.steps[1:] if step not in outcomes]:
             step = pool
             try:
-                self._send(replace(job, steps=(pool, *left)))
+                self._send(replace(job, steps=(pool, *left)), terms)
                 for step in (pool, *left):
-                    outcome = self._receive(step)
+                    outcome = self._receive(step, terms.timeout)
                     if outcomes.setdefault(step, outcome).pool_hash != outcome.pool_hash:
                         self._stop()
                         outcome.error = outcome.error or "the trainer does not repeat its pool"
@@ -78,22 +93,18 @@ class Worker:
         if self._process:
             self._stop()
 
-    def _send(self, job: Job) -> None:
-        messages: list[Any] = [job]
-        with self._lock:
-            if self._closed:
-                raise Closed
-            if self._process is None:
-                self._process = _spawn()
-                messages.insert(0, self._start_up)
-            pipe = self._process.stdin
-        assert pipe is not None
+    def _send(self, job: Job, terms: Terms) -> None:
+        self.start()
+        assert self._process is not None and self._process.stdin is not None
+        pipe = self._process.stdin
+        messages: list[Any] = [job] if self._briefed else [(terms.parcel, terms.cache), job]
+        self._briefed = True
         with contextlib.suppress(OSError):  # a dead process is noticed when its reply is due
             for message in messages:
                 pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
             pipe.flush()
 
-    def _receive(self, step: Step) -> Outcome:
+    def _receive(self, step: Step, timeout: float | None) -> Outcome:
         process = self._process
         assert process is not None and process.stdout is not None
         late = threading.Event()
@@ -103,8 +114,8 @@ class Worker:
             _kill(process)
 
         timer = None
-        if self._timeout and step.rule:
-            allowed = self._timeout * (1 if step.kind == "rule" else 2 * DRAWS)
+        if timeout and step.rule:
+            allowed = timeout * (1 if step.kind == "rule" else 2 * DRAWS)
             timer = threading.Timer(allowed, give_up)
             timer.start()
         try:
@@ -120,7 +131,7 @@ class Worker:
         if self._closed:
             raise Closed
         if late.is_set():
-            raise _Lost(f"no answer within the timeout of {self._timeout:g} s", timed_out=True)
+            raise _Lost(f"no answer within the timeout of {timeout:g} s", timed_out=True)
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         raise _Lost(f"its process ended ({how})", timed_out=False)
 

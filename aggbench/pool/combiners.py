@@ -27,9 +27,11 @@ class Vote:
             raise ValueError(f"weights must have the shape (T) or (T, K), not {self.weights.shape}")
 
     def __call__(self, query: Query) -> Array:
+        _check_query(query)
         T, K = query.n_trees, query.n_classes
         if self.weights.shape not in ((T,), (T, K)):
-            raise ValueError(f"weights must have the shape (T) or (T, K), not {self.weights.shape}")
+            got = in_letters(self.weights.shape, K=K, T=T)
+            raise ValueError(f"weights must have the shape (T) or (T, K), not {got}")
         if self.weights.ndim == 1:
             return tally(query, np.broadcast_to(self.weights[:, None], (T, len(query))), self.soft)
         if self.soft:
@@ -45,13 +47,15 @@ class LocalVote:
     soft: bool = False
 
     def __call__(self, query: Query) -> Array:
+        _check_query(query)
         return tally(query, local_weights(self, query), self.soft)
 
 
 def local_weights(vote: LocalVote, query: Query) -> Array:
     weights = _checked(vote.weigh(query))
     if weights.shape != (query.n_trees, len(query)):
-        raise ValueError(f"local weights must have the shape (T, m), not {weights.shape}")
+        got = in_letters(weights.shape, m=len(query), T=query.n_trees)
+        raise ValueError(f"local weights must have the shape (T, m), not {got}")
     return weights
 
 
@@ -76,6 +80,17 @@ def in_blocks(query: Query) -> Iterator[tuple[slice, Query]]:
     """A query in parts whose `proba` is small. A small query is its own only part."""
     for rows in blocks(len(query), query.n_trees * query.n_classes):
         yield rows, query if rows.stop - rows.start == len(query) else query[rows]
+
+
+def in_letters(shape: tuple[int, ...], **sizes: int) -> str:
+    """A shape as `(K, T)`, so that one fault reads alike on every dataset."""
+    letters = {size: letter for letter, size in sizes.items()}
+    return f"({', '.join(letters.get(size, str(size)) for size in shape)})"
+
+
+def _check_query(query: object) -> None:
+    if not isinstance(query, Query):
+        raise TypeError(f"a combiner takes pool.query(X), not a {type(query).__name__}")
 
 
 def _checked(weights: ArrayLike) -> Array:

@@ -10,16 +10,20 @@ from aggbench.arrays import Array, narrow
 from aggbench.errors import InputError
 from aggbench.pool.members import Members, Models, Trees
 from aggbench.pool.nodes import Nodes
+from aggbench.pool.query import Query
+
+_TREES_CHECKED = 3
 
 
 def members_of(ensemble: Any) -> Members:
-    if not all(hasattr(ensemble, name) for name in ("estimators_", "classes_")) or not hasattr(
-        type(ensemble), "estimators_samples_"
-    ):
+    kind = type(ensemble).__name__
+    bagged = hasattr(type(ensemble), "estimators_samples_")
+    if bagged and not hasattr(ensemble, "estimators_"):
+        raise InputError(f"this {kind} is not fitted: call its fit(X, y) first")
+    if not bagged or not hasattr(ensemble, "classes_"):
         raise InputError(
             "a pool is made from a fitted RandomForestClassifier, ExtraTreesClassifier or "
-            f"BaggingClassifier, not from {'this' if hasattr(ensemble, 'fit') else 'a'} "
-            f"{type(ensemble).__name__}"
+            f"BaggingClassifier, not from a {kind}"
         )
     if getattr(ensemble, "n_outputs_", 1) != 1:
         raise InputError("a pool has one target, and this ensemble was fitted on several")
@@ -43,17 +47,26 @@ def draws_of(ensemble: Any, n_rows: int) -> Array:
     return np.stack([narrow(np.bincount(drawn, minlength=n_rows)) for drawn in samples])
 
 
-def check_same_rows(ensemble: Any, leaves: Array, counts: Array) -> None:
-    """Refuse rows that the first tree cannot have been grown on.
+def check_same_rows(ensemble: Any, train: Query, y: Array, counts: Array) -> None:
+    """Refuse rows that the first trees cannot have been grown on.
 
     With other rows, or the same ones in another order, "out-of-bag" rows would be in-bag ones.
     """
-    tree = ensemble.estimators_[0].tree_
-    arrived = np.bincount(leaves, counts, minlength=tree.node_count)
-    short = (arrived < tree.n_node_samples)[tree.children_left < 0]
     # Trees with random splits may send a missing value elsewhere than they did in training.
-    if short.mean() > 0.15:
-        raise _other_rows()
+    whole = ~np.isnan(train.X).any(axis=1)
+    for t, model in enumerate(ensemble.estimators_[:_TREES_CHECKED]):
+        tree, drawn = model.tree_, counts[t] > 0
+        rows = np.flatnonzero(drawn & whole)
+        leaves = train._outputs[t, rows]
+        # A tree counts a repeated row once, unless it was handed copies.
+        times = counts[t] if tree.n_node_samples[0] > drawn.sum() else drawn
+        short = tree.n_node_samples - np.bincount(leaves, times[rows], minlength=tree.node_count)
+        if short[tree.children_left < 0].clip(min=0).sum() > times[~whole].sum():
+            raise _other_rows()
+        if tree.n_node_samples[0] == times.sum():  # no row had a weight of zero
+            columns = np.searchsorted(model.classes_, y[rows]).clip(max=len(model.classes_) - 1)
+            if (tree.value[leaves, 0, columns] == 0).sum() > 0.1 * len(rows):
+                raise _other_rows()
 
 
 def _other_rows() -> InputError:

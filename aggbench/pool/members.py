@@ -33,7 +33,8 @@ class Members(ABC):
     def outputs(self, X: Array) -> Array: ...
 
     @abstractmethod
-    def votes(self, outputs: Array) -> Array: ...
+    def votes(self, outputs: Array, trees: slice) -> Array:
+        """The votes of some members, from their outputs."""
 
     @abstractmethod
     def proba(self, outputs: Array) -> Array: ...
@@ -109,8 +110,8 @@ class Trees(Members):
             return self.fast_outputs(X)
         return narrow(self.flat._descend(X) - self.flat.root[:, None])
 
-    def votes(self, outputs: Array) -> Array:
-        return self._node_votes.take(outputs + self.flat.root[:, None])
+    def votes(self, outputs: Array, trees: slice) -> Array:
+        return self._node_votes.take(outputs + self.flat.root[trees, None])
 
     def proba(self, outputs: Array) -> Array:
         mixture = self.flat._stored["mixture"].take(outputs + self.flat.root[:, None])
@@ -144,7 +145,7 @@ class Voters(Members):
     def outputs(self, X: Array) -> Array:
         return narrow(number_labels(X.T[self.columns], self.labels))
 
-    def votes(self, outputs: Array) -> Array:
+    def votes(self, outputs: Array, trees: slice) -> Array:
         return outputs
 
     def proba(self, outputs: Array) -> Array:
@@ -183,7 +184,7 @@ class Models(Members):
             said.append(_spread(proba, columns, self.width))
         return np.stack(said)
 
-    def votes(self, outputs: Array) -> Array:
+    def votes(self, outputs: Array, trees: slice) -> Array:
         return outputs.argmax(axis=2)
 
     def proba(self, outputs: Array) -> Array:

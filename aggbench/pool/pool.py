@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
@@ -40,9 +41,14 @@ class Pool:
         self._counts = counts
         self._classes = frozen(classes)
         self._validation = validation
-        self._seed = np.random.SeedSequence(seed).entropy
+        try:
+            self._seed = np.random.SeedSequence(seed).entropy
+        except (TypeError, ValueError):
+            raise InputError(
+                f"random_state should be a whole number from 0, not {seed!r}"
+            ) from None
+        self._names: list[str] | None = None  # the columns, if the trees were fitted on a DataFrame
         self._derived: dict[Hashable, Any] = {}
-        self.rng = np.random.default_rng(self._seed)
 
     @classmethod
     def from_sklearn(
@@ -70,8 +76,10 @@ class Pool:
         train = _ask(members, X, ensemble.n_features_in_, len(numbers))
         counts = ensembles.draws_of(ensemble, len(numbers))
         if isinstance(members, Trees):
-            ensembles.check_same_rows(ensemble, train._outputs[0], counts[0])
+            ensembles.check_same_rows(ensemble, train, numbers, counts)
         pool = cls(train, numbers, counts, classes, seed=random_state)
+        if hasattr(ensemble, "feature_names_in_"):
+            pool._names = list(ensemble.feature_names_in_)
         return pool if validation is None else pool._with_validation(*validation)
 
     @classmethod
@@ -92,6 +100,9 @@ class Pool:
         if votes.ndim != 2 or votes.shape[1] != len(y) or not votes.size:
             raise InputError(f"votes must have the shape (voters, {len(y)}), not {votes.shape}")
         classes = np.union1d(votes, y)
+        if classes.dtype.kind == "f":
+            for odd in np.setdiff1d(classes[classes != classes.round()], y)[:1]:
+                raise InputError(f"a vote is a label, not a probability or a gap such as {odd}")
         train = _ask(Voters(classes, np.arange(len(votes))), votes.T, len(votes))
         counts = np.zeros(votes.shape, np.uint8)
         pool = cls(train, number_labels(y, classes), counts, classes, seed=random_state)
@@ -99,6 +110,11 @@ class Pool:
 
     def __repr__(self) -> str:
         return f"<Pool of {self.n_trees} trees, {len(self.y)} rows, {self.n_classes} classes>"
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Fresh for each call of a rule, and seeded by the run's seed and the split."""
+        return np.random.default_rng(self._seed)
 
     @property
     def n_trees(self) -> int:
@@ -171,7 +187,12 @@ class Pool:
         """(T, K, K) For each tree, the rows of true class i for which it voted j."""
         if on not in get_args(On):
             raise unknown("kind of rows", on, get_args(On))
-        return self._once(("confusion", on), lambda: self._confusion(on))
+        if on == "validation":
+            return self._once(on, lambda: _confusions(self.validation, self.validation.y))[0]
+        if on == "oob":
+            _ = self.oob  # not applicable, if there is no such row
+        both = self._once("confusions", lambda: _confusions(self._train, self._y, self._counts))
+        return both[int(on == "oob")]
 
     def accuracy(self, on: On = "oob") -> Array:
         """(T) Each tree's accuracy. A tree with no such row gets the mean of the others."""
@@ -182,18 +203,14 @@ class Pool:
 
     def query(self, X: ArrayLike) -> Query:
         """What the trees say about new rows, (m, d)."""
+        self._check_columns(X)
         return _ask(self._train._members, X, self.X.shape[1])
 
-    def _confusion(self, on: On) -> Array:
-        K = self.n_classes
-        rows: Pool | LabelledQuery = self.validation if on == "validation" else self
-        confusion = np.empty((self.n_trees, K, K), dtype=np.intp)
-        for trees in blocks(self.n_trees, len(rows.y)):
-            cell = rows.votes[trees] + rows.y * K
-            cell += np.arange(len(cell))[:, None] * K * K
-            counted = cell[self.oob[trees]] if on == "oob" else cell.ravel()
-            confusion[trees] = np.bincount(counted, minlength=len(cell) * K * K).reshape(-1, K, K)
-        return frozen(confusion)
+    def _check_columns(self, X: Any) -> None:
+        if self._names and list(getattr(X, "columns", self._names)) != self._names:
+            raise InputError(
+                f"X must have the columns of the training rows, in that order: {self._names}"
+            )
 
     def _once(self, key: Hashable, compute: Callable[[], V]) -> V:
         if key not in self._derived:
@@ -203,13 +220,16 @@ class Pool:
     def _fresh(self) -> "Pool":
         """The view that one call of a rule gets: shared arrays, its own generator."""
         view = copy.copy(self)
-        view.rng = np.random.default_rng(self._seed)
+        vars(view).pop("rng", None)
         return view
 
     def _with_validation(self, X: ArrayLike, y: ArrayLike) -> "Pool":
+        self._check_columns(X)
         numbers = number_labels(np.ravel(y), self.classes)
         rows = LabelledQuery(_ask(self._train._members, X, self.X.shape[1], len(numbers)), numbers)
-        return Pool(self._train, self._y, self._counts, self._classes, rows, self._seed)
+        pool = Pool(self._train, self._y, self._counts, self._classes, rows, self._seed)
+        pool._names = self._names
+        return pool
 
     def _select(self, trees: Array) -> "Pool":
         """The pool of only these trees, in this order."""
@@ -221,6 +241,23 @@ class Pool:
             )
         train = narrowed(self._train, members, trees)
         return Pool(train, self._y, self._counts[trees], self._classes, validation, self._seed)
+
+
+def _confusions(rows: Query, y: Array, counts: Array | None = None) -> Array:
+    """(2, T, K, K) The confusion matrices on all rows and on the undrawn ones, in one pass."""
+    T, K = rows.n_trees, rows.n_classes
+    found = np.empty((T, 2, K, K), dtype=np.intp)
+    for trees in blocks(T, len(y)):
+        votes = rows._members.votes(rows._outputs[trees], trees)
+        cell = np.add(votes, y * K, dtype=np.intp)
+        cell += np.arange(len(cell))[:, None] * (2 * K * K)
+        if counts is not None:
+            cell += (counts[trees] == 0) * np.min_scalar_type(K * K).type(K * K)
+        found[trees] = np.bincount(cell.ravel(), minlength=len(cell) * 2 * K * K).reshape(
+            -1, 2, K, K
+        )
+    found[:, 0] += found[:, 1]
+    return frozen(np.ascontiguousarray(found.swapaxes(0, 1)))
 
 
 def narrowed(query: Query, members: Members, trees: Array) -> Query:

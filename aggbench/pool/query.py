@@ -45,7 +45,7 @@ class Query:
     @cached_property
     def votes(self) -> Array:
         """(T, m) The class that each tree votes for."""
-        return frozen(self._members.votes(self._outputs).astype(np.intp, copy=False))
+        return frozen(self._members.votes(self._outputs, slice(None)).astype(np.intp, copy=False))
 
     @cached_property
     def proba(self) -> Array:

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import importlib.metadata
+import inspect
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from os import PathLike
@@ -13,7 +14,7 @@ from typing import Any
 import pluggy
 
 from aggbench.errors import InputError, explain, unknown
-from aggbench.registry.choice import Choice, Entry, choices
+from aggbench.registry.choice import Choice, Entry, choice_with, choices
 from aggbench.registry.decorators import LEADING, Kind, mark_of, rule
 from aggbench.registry.files import snapshots
 from aggbench.registry.hooks import Hooks, hookimpl
@@ -26,10 +27,10 @@ class Catalogue:
         self.entries: dict[Kind, dict[str, Entry]] = {kind: {} for kind in LEADING}
         self.suites: dict[str, Path] = {}
         self._register(_installed())
-        installed = self._names()
+        installed = self._all()
         self.snapshots = snapshots([Path(plugin) for plugin in plugins])
         self._register([module for each in self.snapshots for module in each.modules()])
-        added = self._names() - installed
+        added = {key for key, entry in self._all().items() if entry != installed.get(key)}
         if self.snapshots and not added and not self._offered:
             files = ", ".join(str(plugin) for plugin in plugins)
             raise InputError(f"{files} defines no plugin: is @aggbench.rule above the function?")
@@ -39,18 +40,26 @@ class Catalogue:
     def entry(self, kind: Kind, name: str) -> Entry:
         known = self.entries[kind]
         found = known.get(name) or known.get(name.replace("_", "-"))
-        if found is None:
-            raise unknown("pool" if kind == "trainer" else kind, name, sorted(known))
-        return found
+        if found is not None:
+            return found
+        if name.endswith(".py"):
+            raise InputError(f"{name} is a file, not a {kind}'s name: give it as --plugin {name}")
+        error = unknown("pool" if kind == "trainer" else kind, name, sorted(known))
+        if kind == "rule" and "," in name:
+            raise InputError(f"give one rule per --rule, and repeat the flag; {error}")
+        raise error
 
     def choose(self, kind: Kind, wanted: str | Callable[..., Any]) -> list[Choice]:
         """What `name:key=value`, a sweep, or a function from Python stands for."""
         if isinstance(wanted, str):
             name, _, settings = wanted.strip().partition(":")
             return choices(self.entry(kind, name), settings)
+        params = {}
+        if isinstance(wanted, functools.partial) and not wanted.args:
+            wanted, params = wanted.func, wanted.keywords
         if kind == "rule" and mark_of(wanted) is None:
             wanted = rule(wanted)
-        return choices(self._add(kind, wanted))
+        return [choice_with(self.add(kind, wanted), params)]
 
     def choose_one(self, kind: Kind, wanted: str | Callable[..., Any]) -> Choice:
         first, *others = self.choose(kind, wanted)
@@ -58,8 +67,8 @@ class Catalogue:
             raise InputError(f"{wanted!r} is a sweep, where a single {kind} is needed")
         return first
 
-    def _names(self) -> set[tuple[str, str]]:
-        return {(kind, name) for kind, known in self.entries.items() for name in known}
+    def _all(self) -> dict[tuple[str, str], Entry]:
+        return {(kind, n): e for kind, known in self.entries.items() for n, e in known.items()}
 
     def _register(self, modules: Iterable[ModuleType]) -> None:
         manager = pluggy.PluginManager("aggbench")
@@ -74,21 +83,25 @@ class Catalogue:
         self._offered = 0
         for kind in LEADING:
             for function in _call(manager, f"aggbench_{kind}s"):
-                self._add(kind, function)
+                self.add(kind, function)
                 self._offered += 1
         for path in map(Path, _call(manager, "aggbench_suites")):
             if self.suites.setdefault(path.stem, path) != path:
                 raise _clash("suite", path.stem, str(self.suites[path.stem]), str(path))
             self._offered += 1
 
-    def _add(self, kind: Kind, function: Callable[..., Any]) -> Entry:
+    def add(self, kind: Kind, function: Callable[..., Any]) -> Entry:
         mark = mark_of(function)
         if mark is None or mark.kind != kind:
             raise InputError(f"{function!r} is no {kind}: decorate it with @aggbench.{kind}")
         entry = Entry(mark, function)
         first = self.entries[kind].setdefault(mark.name, entry)
-        if first.function is not function:
+        if inspect.unwrap(first.function) is inspect.unwrap(function):
+            return first
+        # An editable install's file, given as a plugin too, is one definition that is read again.
+        if first.place != entry.place or first.function.__module__ == function.__module__:
             raise _clash(kind, mark.name, first.file, entry.file)
+        self.entries[kind][mark.name] = entry
         return entry
 
 

@@ -8,6 +8,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from aggbench.errors import InputError, unknown
@@ -32,6 +33,10 @@ class Entry:
     @property
     def file(self) -> str:
         return str(inspect.unwrap(self.function).__code__.co_filename)
+
+    @property
+    def place(self) -> tuple[Path, str]:
+        return Path(self.file).resolve(), self.function.__qualname__
 
     @property
     def summary(self) -> str:
@@ -97,6 +102,18 @@ class Choice:
         if not self.params:
             return self.entry.function
         return functools.partial(self.entry.function, **self.params)
+
+
+def choice_with(entry: Entry, params: Mapping[str, Any]) -> Choice:
+    """The choice with these parameters from Python."""
+    plain = {key: plain_value(params[key]) for key in sorted(params)}
+    label = ":".join([entry.name, *(f"{key}={value}" for key, value in plain.items())])
+    return Choice(entry, label, entry.check(plain))
+
+
+def plain_value(value: Any) -> Any:
+    """A NumPy number or array as Python's own, as in `for seed in np.arange(5)`."""
+    return value.tolist() if type(value).__module__ == "numpy" else value
 
 
 def choices(entry: Entry, settings: str = "") -> list[Choice]:

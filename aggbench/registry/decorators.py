@@ -75,6 +75,8 @@ def rule(function: Any = None, /, *, name: str | None = None, order_matters: boo
 
     @functools.wraps(function)
     def with_fresh_rng(pool: Any, *args: Any, **params: Any) -> Any:
+        if not hasattr(pool, "_fresh"):
+            raise TypeError(f"a rule takes an aggbench.Pool, not a {type(pool).__name__}")
         _check_words(function, params)
         return function(pool._fresh(), *args, **params)
 

@@ -7,6 +7,7 @@ disk, and two plugins may each have their own `helper.py`.
 
 import ast
 import builtins
+import contextlib
 import hashlib
 import importlib
 import importlib.abc
@@ -85,10 +86,12 @@ class Snapshot(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         self.install()
         for name in self.plugins:
             try:
-                yield importlib.import_module(f"{self.package}.{name}")
+                with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
+                    module = importlib.import_module(f"{self.package}.{name}")
             except (Exception, SystemExit) as error:
                 file = self.folder / self.paths[name]
                 raise InputError(f"plugin {file} does not import: {explain(error)}") from None
+            yield module
 
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         package, _, name = fullname.partition(".")

@@ -1,5 +1,6 @@
 """The part of a manifest that says how a run was asked for."""
 
+import functools
 import hashlib
 import os
 import platform
@@ -9,7 +10,6 @@ from typing import Any
 
 from aggbench.cache import library_versions
 from aggbench.engine.jobs import Recipe
-from aggbench.engine.plan import focus_labels
 from aggbench.runfolder.reading import FORMAT
 from aggbench.splitting import smote
 from aggbench.suite.request import Request
@@ -23,7 +23,8 @@ def provenance(asked: Request, recipe: Recipe, command: str) -> dict[str, Any]:
         "rules": list(recipe.rules),
         "plugins": [os.path.relpath(plugin) for plugin in settings.plugins],
         "baseline": recipe.baseline,
-        "focus": focus_labels(asked),
+        "focus": list(recipe.focus),
+        "metric": recipe.headline,
         "pool": recipe.trainer.label,
         "folds": settings.n_folds,
         "repeats": settings.n_repeats,
@@ -45,9 +46,16 @@ def provenance(asked: Request, recipe: Recipe, command: str) -> dict[str, Any]:
             metric.name: {"higher_is_better": metric.higher_is_better, "margin": metric.margin}
             for metric in recipe.metrics
         },
-        "notices": [smote.NOTICE] if recipe.smote else [],
+        "notices": list(_notices(recipe)),
         "leak": smote.LEAK if settings.oversample == "smote-before-split-leaks" else None,
     }
+
+
+def _notices(recipe: Recipe) -> Iterator[str]:
+    if recipe.smote:
+        yield smote.NOTICE
+    if max(recipe.pool_sizes, default=0) > recipe.trees:
+        yield f"Pool sizes above {recipe.trees} are skipped: for those, raise --trees."
 
 
 def command_for(whats: Sequence[Any], given: Mapping[str, Any]) -> str:
@@ -80,4 +88,7 @@ def _python(value: Any) -> str:
         return repr(value)
     if isinstance(value, os.PathLike):
         return repr(os.fspath(value))
+    if isinstance(value, functools.partial):
+        keywords = "".join(f", {key}={each!r}" for key, each in value.keywords.items())
+        return f"functools.partial({_python(value.func)}{keywords})"
     return value.__name__ if callable(value) and hasattr(value, "__name__") else "data"

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from aggbench.arrays import digest
 from aggbench.engine.jobs import Done, Outcome
+from aggbench.errors import InputError
 from aggbench.runfolder import tables
 from aggbench.splitting.prepared import Prepared
 
@@ -52,6 +53,10 @@ class Recorder:
 
     def finish(self) -> dict[str, Any]:
         """Write the tables, and return the manifest's entries about the results."""
+        if not any(any(record.pool_hashes) for record in self._records):
+            # An earlier run in the folder is worth more than an empty one.
+            _, _, cause = next(iter(self._records[0].gaps))
+            raise InputError(f"every split has {cause}")
         pairs = list(zip(self._datasets, self._records, strict=True))
         rows = {
             "scores": [row for record in self._records for row in record.scores],
@@ -104,9 +109,8 @@ class Recorder:
         elif step.kind == "pool":
             record.gaps.update((kind, rule, f"no pool: {cause}") for rule in self._rules)
         else:
-            record.notices[f"some controls of {step.rule or 'the pool'} are missing: {cause}"] = (
-                None
-            )
+            whose = step.rule or "the pool"
+            record.notices[f"some controls of {whose} are missing: {cause}"] = None
 
     def _write_predictions(self, position: int, splits: list[Done]) -> None:
         dataset = self._datasets[position]

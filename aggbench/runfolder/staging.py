@@ -57,10 +57,10 @@ def staged(
 
 def check_replaceable(out: Path, kind: str) -> None:
     """Refuse a folder that holds anything but an earlier output of this kind."""
+    for path in (path for path in (out, *out.parents) if path.is_file()):
+        raise InputError(f"{path} is a file; --out takes a folder")
     if not out.exists():
         return
-    if not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
     held = _inventory(out / _READY)[0] or _inventory(out)[0]
     if held is None and any(path.name not in (_PARTIAL, _READY, _LOCK) for path in out.iterdir()):
         raise InputError(f"{out} is not empty and is not a {kind} folder; choose another --out")

@@ -78,7 +78,7 @@ class Metric:
 
 def _mean(values: Array) -> Array:
     """The mean along the last axis, summed in one order whatever the size of the batch."""
-    return np.ascontiguousarray(values).mean(axis=-1)
+    return np.add.reduce(np.ascontiguousarray(values), axis=-1) / values.shape[-1]
 
 
 def _accuracy(batch: Batch) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from aggbench.arrays import Array
-from aggbench.pool.combiners import Combiner, in_blocks
+from aggbench.pool.combiners import Combiner, in_blocks, in_letters
 from aggbench.pool.query import Query
 
 DECIMALS = 12
@@ -36,12 +36,8 @@ def normalised(scores: Array, axis: int = -1) -> Array:
 def _checked(returned: object, m: int, K: int) -> Array:
     scores = np.asarray(returned, dtype=np.float64)
     if scores.shape != (m, K):
-        # In letters, so that one fault reads alike on every dataset.
-        letters = {K: "K", m: "m"}
-        got = ", ".join(letters.get(size, str(size)) for size in scores.shape)
-        raise ValueError(
-            f"scores must have the shape (m, K), for m rows and K classes, not ({got})"
-        )
+        got = in_letters(scores.shape, K=K, m=m)
+        raise ValueError(f"scores must have the shape (m, K), for m rows and K classes, not {got}")
     if not np.isfinite(scores).all():
         raise ValueError("scores must be finite, and some are NaN or infinite")
     if (scores < 0).any():

@@ -41,7 +41,7 @@ class Coded:
             else:
                 with np.errstate(over="ignore"):
                     values[:, j] = column.to_numpy()
-        for j in np.flatnonzero(np.isinf(values).any(axis=0)):
+        for j in np.flatnonzero(np.isinf(values).any(axis=0)).tolist():
             raise InputError(
                 f"{dataset.name}: column {dataset.X.columns[j]!r} has a value beyond ±3.4e38, "
                 "which trees cannot take; rescale or drop it"

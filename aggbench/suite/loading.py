@@ -110,6 +110,8 @@ def _source_of(wanted: Wanted, catalogue: Catalogue) -> tuple[Entry, str]:
     prefix, colon, reference = what.partition(":")
     if colon and prefix in catalogue.entries["source"]:
         return catalogue.entry("source", prefix), reference
+    if path.suffix == ".py":
+        raise InputError(f"{what} is code, not data: try aggbench run quick --plugin {what}")
     if what and path.exists():
         return catalogue.entry("source", "file"), str(Path(what).expanduser())
     if colon and len(prefix) > 1:  # one letter is a Windows drive

@@ -8,6 +8,7 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from aggbench.errors import InputError
+from aggbench.registry.choice import plain_value
 
 DEFAULT_RULES = ("majority", "soft", "oob-accuracy", "oobwrf", "tlwrf", "kulkarni", "cesaro")
 DEFAULT_FOLDS = 5
@@ -16,7 +17,9 @@ DEFAULT_REPEATS = 2
 Named = str | Callable[..., Any]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Count = Annotated[int, Field(ge=1)]
-OneOrMore = BeforeValidator(lambda v: list(v) if isinstance(v, list | tuple) else [v])
+OneOrMore = BeforeValidator(
+    lambda v: list(map(plain_value, v)) if isinstance(v, list | tuple | range) else [v]
+)
 _SPELLINGS = {"rule": "rules", "plugin": "plugins"}
 
 
@@ -29,7 +32,7 @@ class Settings(pydantic.BaseModel):
     plugins: Annotated[list[str | PathLike], OneOrMore] = []
     baseline: Named = "majority"
     focus: Annotated[list[Named], OneOrMore] = []
-    metric: str = "accuracy"
+    metric: Named = "accuracy"
     alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
     margin: Annotated[float, Field(gt=0)] | None = None
     per_dataset: bool = False
@@ -76,7 +79,7 @@ def canonical(given: Mapping[str, Any], where: str = "") -> dict[str, Any]:
         if key in found:
             raise InputError(f"{key!r} is set twice {where}".strip())
         if value is not None:
-            found[key] = value
+            found[key] = plain_value(value)
     return found
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import confusion_matrix
@@ -189,3 +190,34 @@ def test_each_call_of_a_rule_gets_a_fresh_generator():
 def test_an_array_that_cannot_fit_is_refused_beforehand():
     with pytest.raises(MemoryError, match=r"the table needs 1000000\.0 GB"):
         aggbench.require_memory(1e15, "the table")
+
+
+@pytest.mark.parametrize("kind", ENSEMBLES)
+def test_reordered_rows_of_easy_data_are_refused_too(kind):
+    X, y = load_wine(return_X_y=True)
+    ensemble = ENSEMBLES[kind]().fit(X, y)
+    for rows, labels in ((X[::-1], y[::-1]), (X, y[::-1])):
+        with pytest.raises(aggbench.InputError, match="in the same order"):
+            aggbench.Pool.from_sklearn(ensemble, rows, labels)
+
+
+@pytest.mark.parametrize("kind", ENSEMBLES)
+def test_weighted_rows_and_missing_numbers_are_not_taken_for_other_rows(kind):
+    X, y = noisy(120, 3)
+    X[::3, 0] = np.nan
+    ensemble = ENSEMBLES[kind]().fit(X, y, sample_weight=np.arange(120) % 4)
+    pool = aggbench.Pool.from_sklearn(ensemble, X, y)
+    np.testing.assert_allclose(pool.proba.mean(axis=0), ensemble.predict_proba(X))
+
+
+def test_reordered_columns_are_refused():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    pool = aggbench.Pool.from_sklearn(RandomForestClassifier(3).fit(X, y), X, y)
+    with pytest.raises(aggbench.InputError, match="in that order"):
+        pool.query(X[X.columns[::-1]])
+
+
+@pytest.mark.parametrize("odd", [0.2, np.nan])
+def test_a_probability_is_no_vote(odd):
+    with pytest.raises(aggbench.InputError, match="a vote is a label"):
+        aggbench.Pool.from_votes([[odd, 1]], [0, 1])

@@ -23,7 +23,10 @@ def register(app: typer.Typer) -> None:
 def run(
     what: Annotated[
         list[str],
-        Argument(help="A suite's name or file, a data file, a folder, or openml:ID and the like."),
+        Argument(
+            metavar="WHAT...",
+            help="A suite's name or file, a data file, a folder, or openml:ID and the like.",
+        ),
     ],
     settings: RunFlags,
     verdict: VerdictFlags,
@@ -71,7 +74,9 @@ def run(
 
 
 def report(
-    folders: Annotated[list[Path], Argument(help="A run folder, or several to merge.")],
+    folders: Annotated[
+        list[Path], Argument(metavar="DIR...", help="A run folder, or several to merge.")
+    ],
     verdict: VerdictFlags,
     out: Annotated[Path | None, Option(help="Write a new run folder here. [in place]")] = None,
 ) -> None:

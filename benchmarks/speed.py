@@ -1,0 +1,137 @@
+"""Every speed target, each as a ratio within this run: python benchmarks/speed.py [PART...]
+
+Times are of whole processes on the same two cores, and the median of three. The parts are
+suite, memory, help, deslib and growth. Run it on Linux, on a quiet machine.
+"""
+
+import importlib
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+HERE = Path(__file__).parent
+ROUNDS = 3
+AGGBENCH = [sys.executable, "-m", "aggbench"]
+LEAN = ["--no-report", "--no-controls"]
+NEW_RULE = """import aggbench
+
+@aggbench.rule
+def oob_power(pool, power={power}):
+    return aggbench.Vote(pool.accuracy("oob") ** power)
+"""
+Command = Sequence[str | Path]
+
+
+def seconds(command: Command) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def peak_bytes(command: Command) -> float:
+    """The most memory that a process and its workers held together, sampled every 20 ms."""
+    peak = 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            try:
+                family = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            except psutil.NoSuchProcess:
+                continue
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak
+
+
+def line(
+    work: str, own: Sequence[float], reference: Sequence[float], most: float, unit: str
+) -> str:
+    mine, theirs = statistics.median(own), statistics.median(reference)
+    outcome = "met" if mine / theirs <= most else "MISSED"
+    return (
+        f"{work}: {mine / theirs:.3f} × ({mine:.2f} against {theirs:.2f} {unit}); "
+        f"target {most}, {outcome}"
+    )
+
+
+def store_suite(file: Path) -> None:
+    """The datasets of uci as encoded arrays, so that the reference pays nothing for reading."""
+    from aggbench.splitting.coded import Coded
+    from aggbench.suite.loading import load_for_describe
+
+    arrays = {}
+    for number, dataset in enumerate(load_for_describe(["uci"], {})):
+        coded = Coded.of(dataset)
+        arrays |= {f"X{number}": coded.encoded(np.arange(len(coded.y))), f"y{number}": coded.y}
+    np.savez(file, allow_pickle=False, **arrays)
+
+
+def suite(scratch: Path) -> list[str]:
+    store_suite(scratch / "uci.npz")
+    cache, plugin = scratch / "cache", scratch / "new_rule.py"
+    run: Command = [*AGGBENCH, "run", "uci", "--cache", cache, "--out", scratch / "run"]
+    works: dict[str, tuple[Command, float]] = {
+        "cold, default rules": ([*run, *LEAN], 1.15),
+        "cold, with controls and report": (run, 1.5),
+        "warm, default rules and a new one": ([*run, *LEAN, "--plugin", plugin], 0.10),
+        "warm, all rules": ([*run, *LEAN, "--rule", "all"], 4),
+    }
+    reference = []
+    times: dict[str, list[float]] = {work: [] for work in works}
+    for power in range(2, 2 + ROUNDS):  # in turns, so that a slow spell hits every line alike
+        plugin.write_text(NEW_RULE.format(power=power))
+        reference.append(seconds([sys.executable, HERE / "reference.py", scratch / "uci.npz"]))
+        for work, (command, _) in works.items():
+            if work.startswith("cold"):
+                shutil.rmtree(cache, ignore_errors=True)
+            times[work].append(seconds(command))
+    size = sum(file.stat().st_size for file in cache.rglob("*") if file.is_file())
+    lines = [line(f"uci, {w}", times[w], reference, most, "s") for w, (_, most) in works.items()]
+    return [*lines, f"uci's cache: {size / 1e6:.0f} MB"]
+
+
+def memory(scratch: Path) -> list[str]:
+    script: Command = [sys.executable, HERE / "large.py"]
+    own, reference = [], []
+    for number in range(ROUNDS):
+        reference.append(peak_bytes([*script, "scikit-learn"]) / 1e9)
+        own.append(peak_bytes([*script, "aggbench", scratch / f"large-{number}"]) / 1e9)
+    return [line("peak memory, 200,000 rows of 26 classes", own, reference, 1.5, "GB")]
+
+
+def help_text(scratch: Path) -> list[str]:
+    commands = ([*AGGBENCH, "--help"], [sys.executable, "-c", "import sklearn.ensemble"])
+    own, reference = zip(*([seconds(c) for c in commands] for _ in range(ROUNDS)), strict=True)
+    return [line("aggbench --help", own, reference, 0.25, "s")]
+
+
+def of_module(name: str) -> Callable[[Path], list[str]]:
+    return lambda scratch: importlib.import_module(name).measure()
+
+
+PARTS = {
+    "suite": suite,
+    "memory": memory,
+    "help": help_text,
+    "deslib": of_module("DESLIB"),
+    "growth": of_module("growth"),
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(PARTS):
+        sys.exit(__doc__)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled once
+    for part in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as folder:
+            print(*PARTS[part](Path(folder)), sep="\n", flush=True)

@@ -1,0 +1,83 @@
+"""aggbench.run, as a notebook calls it."""
+
+import functools
+import logging
+
+import numpy as np
+import pytest
+from support.runs import noisy, small_run, values, write_plugin
+
+import aggbench
+from aggbench.registry.catalogue import Catalogue
+
+
+@aggbench.rule
+def power(pool, by: float = 4.0):
+    return aggbench.Vote(pool.accuracy("oob") ** by)
+
+
+def plain(pool):
+    return aggbench.Vote(np.ones(pool.n_trees))
+
+
+@aggbench.metric(higher_is_better=True)
+def confidence(y, scores):
+    return scores.max(axis=1).mean()
+
+
+def test_functions_labels_and_numpy_numbers_mix():
+    rules = ["power:by=0", power, functools.partial(power, by=np.int64(1)), "oob-accuracy"]
+    rules += [aggbench.get_rule("cesaro:on=train"), plain]
+    run = small_run(
+        noisy(), rules=rules, baseline=plain, metric=confidence, seed=np.int64(1), jobs=1
+    )
+    scores = values(run).unstack("rule")
+    assert run.manifest["settings"]["metric"] == "confidence"
+    assert scores["power:by=1"].equals(scores["oob-accuracy"])
+    assert scores["power:by=0"].equals(scores["plain"])
+    assert {"power", "cesaro:on=train"} < set(scores)
+
+
+@pytest.mark.parametrize(
+    ("focus", "labels"),
+    [("power", ["power:by=1", "power:by=2"]), ("power:by=2.0", ["power:by=2"]), ("soft", ["soft"])],
+)
+def test_focus_means_the_rules_that_the_run_has(focus, labels):
+    rules = [functools.partial(power, by=by) for by in (1, 2)]
+    settings = small_run(noisy(), rules=rules, focus=focus).manifest["settings"]
+    assert settings["focus"] == labels
+    assert set(settings["rules"]) == {"majority", "power:by=1", "power:by=2", *labels}
+
+
+def test_the_baseline_is_not_under_test():
+    with pytest.raises(aggbench.InputError, match="is the baseline"):
+        small_run(noisy(), focus="majority")
+
+
+def test_a_run_with_no_pool_at_all_leaves_the_earlier_one(tmp_path):
+    earlier = small_run(noisy(), out=tmp_path)
+    with pytest.raises(aggbench.InputError, match=r"every split has no pool.*max_sample"):
+        small_run(noisy(), out=tmp_path, pool="random-forest:bootstrap=false:max_samples=0.5")
+    assert values(aggbench.open_run(tmp_path)).equals(values(earlier))
+
+
+def test_a_rule_s_warning_is_said_once(caplog):
+    def divides(pool):
+        return aggbench.Vote(np.isinf(np.ones(pool.n_trees) / 0))
+
+    with caplog.at_level(logging.WARNING, "aggbench"):
+        small_run(noisy(), rules=[divides])
+    assert caplog.text.count("divides: divide by zero") == 1
+
+
+def test_the_caller_s_global_generator_is_left_as_it_was():
+    before = np.random.get_state()[1].copy()  # noqa: NPY002
+    small_run(noisy())
+    np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+
+
+def test_an_installed_file_can_be_given_as_a_plugin_too(capsys, tmp_path):
+    file = Catalogue().entry("rule", "cesaro").file
+    assert Catalogue([file]).file_rules == ["cesaro"]
+    Catalogue([write_plugin(tmp_path / "loud.py", "print('hi')\nr = aggbench.rule(lambda p: 0)")])
+    assert capsys.readouterr() == ("", "hi\n")
