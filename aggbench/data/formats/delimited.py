@@ -68,7 +68,9 @@ def _fit(lines: list[str], delimiter: str) -> float:
 
 def read(text: str, layout: Layout) -> Table:
     if "\0" in text:
-        raise InputError("this is not text, as it has zero bytes; if it is, give its --encoding")
+        raise InputError(
+            "this has zero bytes; if it is text, give its --encoding, such as utf-16-le"
+        )
     if re.match(r"\s*(<!doctype|<html|<\?xml|[\[{]\s*[\[{\"])", text[:100], re.IGNORECASE):
         raise InputError("this is a web page, XML or JSON, not CSV, ARFF, Parquet or Excel")
     lines = itertools.islice(lines_of(text.removeprefix("\ufeff")), layout.skip_rows, None)

@@ -1,0 +1,69 @@
+import gzip
+import tracemalloc
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy import sparse
+from support.tables import read, read_text
+
+from aggbench import Dataset, InputError
+from aggbench.data.limits import MOST, check_limit, check_shape
+
+FRAME = pd.DataFrame(np.arange(400).reshape(50, 8) % 3).add_prefix("x")
+
+
+def test_the_limits_are_above_what_cc18_needs():
+    for rows, features in ((96_320, 21), (60_000, 3072), (92_000, 1024)):
+        check_shape(rows, features + 1)
+    check_limit("classes", 46)
+    check_limit("bytes unpacked", 60_000 * 3073 * len("255,"))
+
+
+@pytest.mark.parametrize(("what", "most"), [("rows", 49), ("columns", 7), ("cells", 399)])
+@pytest.mark.parametrize("kind", ["csv", "arff", "parquet", "xlsx"])
+def test_each_format_is_refused_just_past_each_limit(tmp_path, monkeypatch, kind, what, most):
+    path = tmp_path / f"data.{kind}"
+    if kind == "arff":
+        head = "".join(f"@attribute {name} real\n" for name in FRAME)
+        path.write_text(f"{head}@data\n{FRAME.to_csv(index=False, header=False)}")
+    else:
+        getattr(FRAME, f"to_{kind.replace('xlsx', 'excel')}")(path, index=False)
+    assert len(read(path).y) == 50
+    monkeypatch.setitem(MOST, what, most)
+    with pytest.raises(InputError, match=f"the limit is {most} {what}"):
+        read(path)
+
+
+def test_a_gzip_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path):
+    path = tmp_path / "data.csv.gz"
+    path.write_bytes(gzip.compress(b"1,a\n2,b\n" * 2**19) * 300)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="1,073,741,824 bytes unpacked"):
+            Dataset.from_file(path)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_sparse_data_is_refused_before_it_is_made_dense(tmp_path):
+    with pytest.raises(InputError, match="cells"):
+        Dataset(sparse.csr_array((1_000_000, 10_000)), np.arange(1_000_000) % 2)
+    head = "".join(f"@attribute x{i} real\n" for i in range(10_000))
+    with pytest.raises(InputError, match="cells"):
+        read_text(tmp_path, head + "@data\n" + "{0 1}\n" * 30_000)
+
+
+def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match="cells"):
+        read(tmp_path / "book.xlsx")
+
+
+def test_too_many_classes():
+    with pytest.raises(InputError, match="200 classes"):
+        Dataset(np.zeros((1005, 1)), [f"c{i % 201}" for i in range(1005)])
