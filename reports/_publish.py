@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from PIL import Image
+
 ROOT = Path(__file__).resolve().parents[1]
 _LINK = re.compile(r"!?\[([^\]]*)\]\((?!#|\w+://)([^)\s]+)\)")
 _KEPT = {".md", ".png", ".svg"}
@@ -33,6 +35,9 @@ def copy_page(name: str, source: Path, target: Path) -> None:
         return
     (target / name).parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(source / name, target / name)
+    if name.endswith(".png"):  # with a palette, a chart takes a third of the space
+        with Image.open(source / name) as image:
+            image.convert("RGB").quantize(256).save(target / name, optimize=True)
     if not name.endswith(".md"):
         return
 

@@ -1,4 +1,5 @@
-import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -213,6 +214,17 @@ def test_describe_shows_the_cox_summary_of_all_rows(cli, tmp_path):
     assert f" {np.exp(age.params[-2]):.3f} " in done.out
 
 
+def test_the_suite_in_the_docs_runs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "survival.md").read_text(encoding="utf-8")
+    (tmp_path / "seer.toml").write_text(re.search(r"```toml\n(.+?)```", page, re.DOTALL)[1])
+    table = cohort().rename(columns={"months": "Survival months", "status": "Status"})
+    table.to_csv(tmp_path / "seer.csv", index=False)
+    run = aggbench.run(tmp_path / "seer.toml", trees=5, folds=2, repeats=1, jobs=0, controls=False)
+    (dataset,) = run.manifest["datasets"]
+    assert (dataset["rows"], dataset["features"]) == (table.Status.sum(), 3)
+    assert run.manifest["failures"] == []
+
+
 def test_smote_before_the_split_finds_a_signal_in_noise_and_is_marked(cli, tmp_path):
     cohort(1000, signal=0).to_csv(tmp_path / "cohort.csv", index=False)
     found = {}
@@ -220,12 +232,13 @@ def test_smote_before_the_split_finds_a_signal_in_noise_and_is_marked(cli, tmp_p
         done = cli(
             *("run", f"survival:{tmp_path / 'cohort.csv'}", *FLAGS, "--oversample", mode),
             *("--rule", "soft", "--trees", 20, "--folds", 3, "--repeats", 1, "--jobs", 0),
-            *("--no-controls", "--no-report", "--out", tmp_path / mode),
+            *("--no-controls", "--out", tmp_path / mode),
         )
         scores = aggbench.open_run(tmp_path / mode).scores
         found[mode] = scores.query("metric == 'auc' and rule == 'soft'").value.mean()
-        leak = json.loads((tmp_path / mode / "manifest.json").read_text())["leak"]
-        assert bool(leak) == ("LEAK" in done.out) == (mode != "smote")
+        page = (tmp_path / mode / "report.md").read_text()
+        assert ("LEAK" in page) == ("LEAK" in done.out) == (mode != "smote")
+        assert all(row in page for row in ("1: 12 to under 36", "micro", "macro", "figures/roc"))
         assert ("flatters out-of-bag" in done.err) == (mode == "smote")
     assert found["smote"] == pytest.approx(0.5, abs=0.06)
     assert found["smote-before-split-leaks"] > 0.75
