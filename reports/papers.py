@@ -164,9 +164,12 @@ def main() -> None:
         parser.error(f"choose from {', '.join(REPORTS)}")
     for name in asked.names or REPORTS:
         with tempfile.TemporaryDirectory() as scratch:
-            made = Path(scratch, "report")
-            page = REPORTS[name](Path(scratch), made, ["--jobs", asked.jobs] if asked.jobs else [])
-            page += f"\nThis folder is made by `python reports/papers.py {name}`.\n"
+            made, work = Path(scratch, "report"), ROOT / "runs" / "papers" / name
+            page = REPORTS[name](work, made, ["--jobs", asked.jobs] if asked.jobs else [])
+            page += (
+                f"\n`python reports/papers.py {name}` makes this folder. It leaves the whole run "
+                f"folders, with their HTML reports, in `runs/papers/{name}`.\n"
+            )
             (made / "README.md").write_text(page, encoding="utf-8")
             shutil.rmtree(ROOT / "reports" / name, ignore_errors=True)
             shutil.copytree(made, ROOT / "reports" / name)
