@@ -8,6 +8,7 @@ import typer
 from rich.cells import cell_len
 
 from aggbench.comparison import Comparison
+from aggbench.comparison.rows import DELONG, MCNEMAR
 from aggbench.comparison.verdict import Pair
 from aggbench.comparison.wording import (
     Units,
@@ -98,9 +99,12 @@ def _remarks(comparison: Comparison, units: Units) -> list[str]:
     remarks = []
     if tests := list(dict.fromkeys(pair.evidence.test for pair in pairs if pair.evidence.test)):
         here = "these datasets" if comparison.suite_wide else "that dataset"
+        meaning = f"within {units.setting(comparison.margin)} on {here}"
+        if {MCNEMAR, DELONG}.issuperset(tests):
+            meaning = "identical, on a single split"
         remarks.append(
             f"By {listed(tests)}, at alpha {comparison.alpha:g}. A positive gain is better; "
-            f"equivalent means within {units.setting(comparison.margin)} on {here}."
+            f"equivalent means {meaning}."
         )
     if few := [pair for pair in pairs if pair.too_few]:
         who = "" if len(few) == len(pairs) else f" for {listed([pair.rule for pair in few])}"

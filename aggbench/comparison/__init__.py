@@ -103,7 +103,8 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
 
 def _among(kind: str, name: object, choices: list[str]) -> str:
     if callable(name):
-        name = mark.name if (mark := mark_of(name)) else name.__name__.replace("_", "-")
+        mark = mark_of(name)
+        name = mark.name if mark else getattr(name, "__name__", repr(name)).replace("_", "-")
     if str(name) not in choices:
         raise unknown(kind, name, choices)
     return str(name)

@@ -12,6 +12,9 @@ from aggbench.comparison.grid import Grid
 from aggbench.comparison.signrank import SMALLEST_P, doubled_ranks
 from aggbench.comparison.verdict import Pair
 
+SHUFFLES = 9_999
+_MOST_SHUFFLED = 1_000  # Ranks.
+
 
 @dataclass(frozen=True)
 class Friedman:
@@ -23,6 +26,13 @@ class Friedman:
     p: float
     freedom: tuple[int, int]
     chi2_uncorrected: float
+    # Where few datasets tell the rules apart, χ² and F give a p that is far too small. This one
+    # comes from shuffling each dataset's ranks. None if there are too many ranks to need it, or
+    # if it is too small for the shuffles to measure.
+    p_shuffled: float | None = None
+
+    def rejects(self, alpha: float) -> bool:
+        return (self.p if self.p_shuffled is None else self.p_shuffled) < alpha
 
 
 @dataclass(frozen=True)
@@ -53,7 +63,19 @@ def friedman(ranks: Array) -> Friedman:
         ties = np.unique(ranks[0], return_counts=True)[1]
         p = math.exp((n - 1) * (sum(math.lgamma(t + 1) for t in ties) - math.lgamma(k + 1)))
     uncorrected = 12 * between / (n * k * (k + 1))
-    return Friedman(chi2, float(chdtrc(k - 1, chi2)), f, max(p, SMALLEST_P), freedom, uncorrected)
+    p_chi2, shuffled = float(chdtrc(k - 1, chi2)), _shuffled_p(centred, between)
+    return Friedman(chi2, p_chi2, f, max(p, SMALLEST_P), freedom, uncorrected, shuffled)
+
+
+def _shuffled_p(centred: Array, between: float) -> float | None:
+    telling = centred[centred.any(axis=1)]
+    if telling.size > _MOST_SHUFFLED:
+        return None
+    rng, sums = np.random.default_rng(0), np.zeros((SHUFFLES, centred.shape[1]))
+    for row in telling:
+        sums += rng.permuted(np.tile(row, (SHUFFLES, 1)), axis=1)
+    as_large = int(((sums**2).sum(axis=1) >= between).sum())
+    return (1 + as_large) / (1 + SHUFFLES) if as_large else None
 
 
 def rank(grid: Grid, pairs: Sequence[Pair]) -> Ranking:

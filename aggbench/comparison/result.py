@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from aggbench.comparison.contests import Predictions, over_suite, within_dataset
@@ -116,7 +117,9 @@ class Comparison:
         cell = self.datasets.index(dataset), self.rules.index(rule)
         if dataset not in self.optimum or not self.grid.complete[cell]:
             return None
-        return self.grid.measure.sign * (self.optimum[dataset] - float(self.grid.means[cell]))
+        return float(
+            self.grid.measure.gains(np.array(self.optimum[dataset]), self.grid.means[cell])
+        )
 
     def _contest(self, rule: str, baseline: str) -> Contest:
         if self.suite_wide:

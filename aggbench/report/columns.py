@@ -65,7 +65,7 @@ def marked_gains(heading: str, pairs: Sequence[Pair], units: Units) -> Column:
 def beliefs(heading: str, held: Sequence[Belief | None]) -> Column:
     """Three probabilities in one cell. It sorts by the last."""
     texts = [
-        " / ".join(f"{100 * p:.0f}" for p in (b.worse, b.equivalent, b.better)) if b else NONE
+        "/".join(f"{100 * p:.0f}" for p in (b.worse, b.equivalent, b.better)) if b else NONE
         for b in held
     ]
     fields: dict[str, Sequence[float | None]] = {

@@ -10,7 +10,7 @@ from aggbench.comparison.wording import as_csv
 from aggbench.report.document import Column, Table, spans
 
 _MOST_ROWS = 40  # More do not fit on a page.
-_MOST_CHARACTERS = 92  # Nor do more across it.
+_MOST_CHARACTERS = 115  # Nor do more across it.
 _VERDICT_COLUMNS = 9  # A table with this few columns is read across, so it stays whole.
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
@@ -68,7 +68,7 @@ def table_as_latex(table: Table) -> str:
             lines += [*head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
             lines += [*body, r"\end{longtable}", r"\endgroup"]
         else:
-            lines += [r"\begin{table}[htbp]", r"\centering", caption, size]
+            lines += [r"\begin{table}[htbp]", r"\centering", caption + r"\smallskip", size]
             lines += [r"\begin{tabular}" + layout, *head, *body, r"\bottomrule"]
             lines += [r"\end{tabular}", r"\end{table}"]
     return "\n".join(lines) + "\n"
@@ -81,7 +81,7 @@ def _width(columns: Sequence[Column]) -> int:
 def _parts(table: Table) -> Iterator[list[Column]]:
     keys = list(table.columns[: table.keys])
     part = keys
-    if len(table.columns) <= _VERDICT_COLUMNS and _width(table.columns) <= 1.25 * _MOST_CHARACTERS:
+    if len(table.columns) <= _VERDICT_COLUMNS and _width(table.columns) <= 1.15 * _MOST_CHARACTERS:
         yield list(table.columns)
         return
     for column in table.columns[table.keys :]:

@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 
 from aggbench.report.document import Document, Figure, Table, spans
 
+MOST_BYTES = 8_500_000  # Of figures and tables, which leaves the page under 10 MB.
 _TAGS = {
     "": Markup("{}"),
     "name": Markup("<code>{}</code>"),
@@ -17,13 +18,13 @@ _TAGS = {
 
 
 def as_html(document: Document) -> str:
+    contents = _contents(document)
     pages = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     pages.filters.update(
         styled=_styled,
-        rows=_rows,
-        inline=_inline,
+        content=lambda block: contents.get(id(block), ""),
         kind=lambda block: type(block).__name__,
         anchor=lambda title: re.sub(r"\W+", "-", title.lower()),
     )
@@ -34,6 +35,17 @@ def as_html(document: Document) -> str:
     return pages.from_string(page).render(
         document=document, style=Markup(style), script=Markup(script)
     )
+
+
+def _contents(document: Document) -> dict[int, Markup]:
+    """The markup of figures and tables by `id`, but for the largest if the page has no room."""
+    contents = {id(b): _inline(b) for b in document.blocks if isinstance(b, Figure)}
+    contents |= {id(b): _rows(b) for b in document.blocks if isinstance(b, Table)}
+    sizes = {key: len(markup.encode()) for key, markup in contents.items()}
+    while sum(sizes.values()) > MOST_BYTES:
+        largest = max(sizes, key=sizes.__getitem__)
+        del sizes[largest], contents[largest]
+    return contents
 
 
 def _styled(text: str) -> Markup:

@@ -108,6 +108,15 @@ def test_accuracy_and_error_rate_give_the_same_results():
     assert set(accuracy.table["verdict"]) >= {"better", "worse"}
 
 
+@pytest.mark.parametrize(("wins", "ties"), [(4, 32), (5, 1)])
+def test_friedman_finds_no_difference_that_the_sign_test_cannot(wins, ties):
+    table = wide(new=np.r_[np.full(wins, 0.01), np.zeros(ties)])
+    test = aggbench.compare(table).ranking.friedman
+    assert test.p < 0.05
+    assert test.p_shuffled == pytest.approx(2 / 2**wins, abs=0.01)
+    assert not test.rejects(0.05)
+
+
 def test_five_rules_that_all_differ_have_no_bar():
     ranking = aggbench.compare(
         wide(**{f"r{k}": np.full(14, k / 100) for k in (1, 2, 3, 4)})

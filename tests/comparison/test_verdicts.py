@@ -39,7 +39,7 @@ def test_demsars_example():
     assert (round(chi2, 2), ranking.friedman.freedom) == (9.28, (3, 39))
     assert 13 * chi2 / (14 * 3 - chi2) == pytest.approx(3.69, abs=0.005)
     assert ranking.friedman.chi2 == pytest.approx(stats.friedmanchisquare(*table.T.values)[0])
-    assert ranking.friedman.p < 0.05
+    assert ranking.friedman.p < 0.05 and ranking.friedman.rejects(0.05)
 
     (pair,) = aggbench.compare(table[["C4.5", "C4.5+m"]]).headline
     assert (pair.wins, pair.ties, pair.losses, pair.verdict) == (10, 2, 2, "better")

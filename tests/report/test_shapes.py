@@ -8,7 +8,9 @@ from support.runs import noisy, small_run
 from support.scores import folds, wide
 
 import aggbench
-from aggbench.report import write_report
+from aggbench.report import html, write_report
+from aggbench.report.columns import counts
+from aggbench.report.document import Document, Section, Table
 
 
 def test_a_leak_marks_the_pages_and_every_figure_and_table(tmp_path):
@@ -77,6 +79,16 @@ def test_the_same_scores_give_the_same_files_whatever_matplotlibs_settings(tmp_p
     with matplotlib.rc_context({"text.usetex": True, "font.family": "serif"}):
         assert files(tmp_path / "second") == first
         assert matplotlib.rcParams["text.usetex"]
+
+
+def test_a_table_that_would_swell_the_page_is_left_to_its_file(monkeypatch):
+    def table(file, rows):
+        return Table(file, "Counts.", [counts("n", range(rows))])
+
+    monkeypatch.setattr(html, "MOST_BYTES", 10_000)
+    markup = html.as_html(Document("", "", [Section("All", [table("a", 9), table("b", 900)])]))
+    assert markup.count("<tr><th data-v") == 9
+    assert "Too large for this page: see <code>tables/b.csv</code>" in markup
 
 
 @aggbench.rule

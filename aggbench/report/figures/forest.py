@@ -21,7 +21,7 @@ from aggbench.report.figures.sheet import (
 
 _ROW, _TOP, _NARROWEST = 14, 20, 170
 _DASHED = (0, (3, 2.5))
-_FAR = 5  # A gain this many times the usual size leaves the axis, or it would flatten the rest.
+_FAR = 5  # A loss this many times the usual size leaves the axis, or it would flatten the rest.
 
 
 def forest(
@@ -82,7 +82,7 @@ def _limits(pairs: Sequence[Pair], noise: Mapping[str | None, float]) -> tuple[f
     least = max([pairs[0].measure.margin, *(noise.get(pair.dataset, 0) for pair in pairs)])
     sizes = np.abs(spans).max(axis=1)
     usual = max(least, float(np.median(sizes[sizes > 0])) if sizes.any() else 0)
-    near = np.array(spans)[sizes <= _FAR * usual]
+    near = np.array(spans)[(sizes <= _FAR * usual) | [(pair.gain or 0) > 0 for pair in pairs]]
     low, high = float(near.min(initial=-least)), float(near.max(initial=least))
     room = (high - low) * 0.07 or 0.01
     return low - room, high + room

@@ -4,10 +4,18 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from aggbench.comparison.wording import Units
-from aggbench.report.figures.sheet import PAGE, SOFT, Sheet, label, minus, width_of
+from aggbench.report.figures.sheet import COLOURS, PAGE, SOFT, Sheet, label, minus, width_of
 
 _FILLS = {"better": "#bfdcf0", "worse": "#f8d3b4", "equivalent": "#cfd3d8", "undecided": "#f3f5f7"}
+# Outlines, since a thousand markers would take four times the bytes.
+_SIGNS = {
+    "better": np.array([[-3, 3], [3, 3], [0, -3]]),
+    "worse": np.array([[-3, -3], [3, -3], [0, 3]]),
+    "equivalent": np.array([[-2, -2], [2, -2], [2, 2], [-2, 2]]),
+}
 _MOST_NUMBERED = 12  # With more columns a cell has room for its verdict alone.
 _MOST_NUMBERS = 600
 _SLANT = 0.71  # The sine and cosine of the angle at which the columns' names stand.
@@ -53,9 +61,9 @@ def matrix(
         by_verdict[cell.verdict].append(corners[place])
     for verdict, own in by_verdict.items():
         sheet.boxes([(x, y, x + across - 1, y + down - 1) for x, y in own], _FILLS[verdict])
-        if verdict != "undecided":
-            xs = [x + (7 if numbered else 5) for x, _ in own]
-            sheet.verdict(xs, [y + (down - 1) / 2 for _, y in own], verdict)
+        if verdict in _SIGNS:
+            middle = np.array([7 if numbered else 5, (down - 1) // 2])
+            sheet.areas([_SIGNS[verdict] + corner + middle for corner in own], COLOURS[verdict])
     for place, text in texts.items():
         x, y = corners[place]
         sheet.text(x + across - 5, y + (down - 1) / 2, text, "right", size=7.5)
@@ -68,7 +76,7 @@ def _legend(sheet: Sheet) -> None:
     x, y = sheet.width / 2 - 116, sheet.height - 11
     for verdict, fill in _FILLS.items():
         sheet.boxes([(x, y - 5, x + 10, y + 5)], fill)
-        if verdict != "undecided":
-            sheet.verdict(x + 5, y, verdict)
+        if verdict in _SIGNS:
+            sheet.areas([_SIGNS[verdict] + (x + 5, y)], COLOURS[verdict])
         sheet.text(x + 14, y, verdict, color=SOFT, size=7.5)
         x += width_of([verdict], 7.5) + 28

@@ -47,7 +47,7 @@ def panels(
     )
     side = min(_LARGEST, (PAGE - _LEFT - 6 - _GAP * (across - 1)) // across)
     size = 8 if across <= 3 else 7
-    titles = [_wrapped(label(panel.title), side + _GAP - 4, size) for panel in shown]
+    titles = [_wrapped(label(panel.title), side + 5, size) for panel in shown]
     head = (size + 2) * (max(map(len, titles)) + any(panel.note for panel in shown)) + 8
     sheet = Sheet(max(0.65 * PAGE, _LEFT + across * (side + _GAP) - _GAP + 6), 0)
     left = _LEFT + (sheet.width - _LEFT - across * (side + _GAP) + _GAP - 6) / 2
@@ -64,7 +64,7 @@ def panels(
         frames.append((x0 + side * np.r_[0, 1, 1, 0, 0], y0 + side * np.r_[0, 0, 1, 1, 0]))
         frames += [(to_x(value), [y0 + side, y0 + side + 2]) for value in x.ticks]
         frames += [([x0 - 2, x0], to_y(value)) for value in y.ticks]
-        note = _wrapped(label(panel.note), side + _GAP - 4, size)
+        note = _wrapped(label(panel.note), side + 5, size)
         lines = [*title, *([note[0] + "…" * (len(note) > 1)] if panel.note else [])]
         for up, line in enumerate(reversed(lines)):
             faint = {"color": SOFT} if panel.note and up == 0 else {}

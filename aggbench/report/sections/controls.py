@@ -91,7 +91,7 @@ def _noise(subject: Subject, controls: Controls) -> Iterator[Block]:
     yield Subheading("Noise floor")
     yield Paragraph(
         f"When each pool's trees are drawn again with replacement, {size}. A gain of that size "
-        "is what another seed could bring. Resampling itself "
+        "is what another draw of trees could bring. Resampling itself "
         f"{'costs' if floor.cost >= 0 else 'gains'} {units.amount(floor.cost)}, which the band "
         "leaves out."
     )

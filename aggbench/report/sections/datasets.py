@@ -12,6 +12,7 @@ from aggbench.report.document import Block, Table, name
 from aggbench.report.subject import MOST_OPEN_ROWS, Subject
 
 _MOST_OPEN_RULES = 10
+_MOST_IN_MARKDOWN = 3_000  # Cells.
 
 
 def blocks(subject: Subject) -> Iterator[Block]:
@@ -63,7 +64,7 @@ def _scores(subject: Subject, metric: str) -> Table:
         "splits. The best in each row is bold.",
         [columns.words("Dataset", grid.datasets), *shown],
         folded="" if headline and small else f"Scores in {metric}",
-        in_markdown=headline,
+        in_markdown=headline and grid.means.size <= _MOST_IN_MARKDOWN,
     )
 
 
@@ -88,7 +89,7 @@ def _within(subject: Subject) -> Iterator[Block]:
             *(columns.marked_gains(rule, own, units) for rule, own in by_rule.items()),
         ],
         folded="Gains on each dataset",
-        in_markdown=len(by_rule) <= _MOST_OPEN_RULES,
+        in_markdown=len(by_rule) <= _MOST_OPEN_RULES and len(pairs) <= _MOST_IN_MARKDOWN,
     )
     if not tests:
         return

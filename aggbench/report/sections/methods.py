@@ -96,6 +96,9 @@ def _statistics(subject: Subject) -> str:
     if comparison.focus:
         family = f"the {counted(len(comparison.focus), 'rule')} in focus"
     holm = f"with Holm's correction (Holm, 1979) over {family}, at α = {comparison.alpha:g}"
+    if len(comparison.focus or comparison.challengers) == 1:
+        holm = f"at α = {comparison.alpha:g}"
+        holm += f", with {name(comparison.focus[0])} alone in focus" if comparison.focus else ""
     opening = (
         f"Each rule was compared with {name(comparison.baseline)} in {name(comparison.metric)}"
     )

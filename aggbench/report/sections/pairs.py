@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aggbench.comparison.ranks import Ranking
+from aggbench.comparison.ranks import SHUFFLES, Ranking
 from aggbench.comparison.wording import counted, listed, p_value
 from aggbench.report import columns
 from aggbench.report.document import Block, Figure, Paragraph, Subheading, Table, name, names
@@ -66,13 +66,18 @@ def _ranks(subject: Subject, ranking: Ranking) -> Iterator[Block]:
     yield Subheading("Mean ranks")
     said = []
     if test := ranking.friedman:
-        found = "finds" if test.p < comparison.alpha else "does not find"
+        found = "finds" if test.rejects(comparison.alpha) else "does not find"
         f = "F is infinite" if test.f is None else f"F{test.freedom} = {test.f:.2f}"
         said.append(
             f"Friedman's test on {counted(ranking.datasets, 'dataset')} {found} a difference among "
             f"the {len(ranking.ranks)} rules (χ² = {test.chi2:.2f}, corrected for ties; Iman and "
             f"Davenport's {f}, p = {p_value(test.p)})."
         )
+        if test.p_shuffled is not None:
+            said.append(
+                f"That finding rests on {SHUFFLES:,} shuffles of each dataset's ranks, which give "
+                f"p = {p_value(test.p_shuffled)}, since F is unreliable on few or tied ranks."
+            )
     else:
         said.append("These are ranks on one dataset, which is too few for Friedman's test.")
     if ranking.left_out:

@@ -23,13 +23,16 @@ from aggbench.report.sections import sentences
 from aggbench.report.subject import LEAK_MARK, MOST_OPEN_ROWS, Subject
 
 _STUDY_PAGES = {"tlwrf": "replication.md"}
+_LONGEST_TITLE = 60
 _MOST_SENTENCES = 8
 _MOST_FOREST_ROWS = 60
 
 
 def titles(subject: Subject) -> tuple[str, str]:
     comparison, suite = subject.comparison, subject.manifest.get("suite", {})
-    title = f"{suite.get('name') or 'Scores'}: rules against {comparison.baseline}"
+    title = f"Rules against {comparison.baseline}"
+    if 0 < len(suite.get("name", "")) <= _LONGEST_TITLE:
+        title += f" on {suite['name']}"
     direction = "higher" if comparison.grid.measure.higher_is_better else "lower"
     facts = (
         f"{counted(len(comparison.rules), 'rule')}, {counted(len(comparison.datasets), 'dataset')}"
