@@ -105,18 +105,6 @@ def _stray(table: Table, name: str, column: _Words, strays: list[str]) -> str:
     return f"{quoted(strays[0])} at {table.where(column.first_row(strays[0]))}{others}"
 
 
-def numbers(table: Table, name: str, missing: Sequence[str] = ()) -> Array:
-    """A column that has to be numbers, with NaN where one is missing."""
-    column = _words(_without(table.columns[name], missing))
-    parsed = _parsed(table, name, column)
-    if strays := [word for word, value in zip(column.words, parsed, strict=True) if value is None]:
-        raise InputError(
-            f"column {quoted(name)} must hold numbers, but has "
-            + _stray(table, name, column, strays)
-        )
-    return np.array([*parsed, np.nan])[column.codes]
-
-
 def categorical(levels: Sequence[Any], codes: Array) -> pd.Categorical:
     """`levels[codes]`, with equal levels merged and sorted. None is a missing level."""
     ordered = sorted({level for level in levels if level is not None})

@@ -21,8 +21,7 @@ def _pattern(decimal: str, other: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_PLAIN = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " "})
-_PLAIN |= str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
+_PLAIN = str.maketrans("−–\xa0\u202f\u2009０１２３４５６７８９．，－＋", "--   0123456789.,-+")
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
 

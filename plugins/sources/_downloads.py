@@ -111,7 +111,7 @@ def stored(
             return _opened(folder)
         if folder.exists():
             _log.warning("the cache file %s is damaged, and is downloaded again", file)
-        _log.info("%s: downloading from %s", label, urlsplit(server.api).hostname)
+        _log.info("%s: downloading %s from %s", label, name, urlsplit(server.api).hostname)
         with _scratch(folder.with_name(f"{name}.partial")) as partial:
             about = _fetched(fetch, partial, label)
             (partial / _ABOUT).write_text(json.dumps(about, indent=1), encoding="utf-8")
