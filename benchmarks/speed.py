@@ -123,8 +123,8 @@ PARTS = {
     "suite": suite,
     "memory": memory,
     "help": help_text,
-    "deslib": of_module("DESLIB"),
-    "growth": of_module("growth"),
+    "deslib": of_module("beside_deslib"),
+    "growth": of_module("rule_growth"),
 }
 
 if __name__ == "__main__":

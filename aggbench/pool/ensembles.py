@@ -1,7 +1,8 @@
 """Reading a fitted scikit-learn ensemble, through its public attributes alone."""
 
+import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,19 +40,29 @@ def members_of(ensemble: Any) -> Members:
     return Trees.of(nodes, functools.partial(_leaves, models, features))
 
 
-def draws_of(ensemble: Any, n_rows: int) -> Array:
-    """(T, n) How often each member drew each training row."""
+def draws_of(ensemble: Any, n_rows: int, most: int | None = None) -> Callable[[], Array]:
+    """A function that gives how often each member drew each training row, (T, n).
+
+    scikit-learn has to draw them all again, which a rule that never asks need not wait for.
+    """
+    as_it_is = copy.copy(ensemble)  # the caller may fit it again meanwhile
+    as_it_is.estimators_ = ensemble.estimators_[:most]
+    return functools.partial(_draws, as_it_is, n_rows)
+
+
+def _draws(ensemble: Any, n_rows: int) -> Array:
     samples = ensemble.estimators_samples_
     if max(int(drawn.max()) for drawn in samples) >= n_rows:
         raise _other_rows()
     return np.stack([narrow(np.bincount(drawn, minlength=n_rows)) for drawn in samples])
 
 
-def check_same_rows(ensemble: Any, train: Query, y: Array, counts: Array) -> None:
+def check_same_rows(ensemble: Any, train: Query, y: Array) -> None:
     """Refuse rows that the first trees cannot have been grown on.
 
     With other rows, or the same ones in another order, "out-of-bag" rows would be in-bag ones.
     """
+    counts = draws_of(ensemble, len(y), _TREES_CHECKED)()
     # Trees with random splits may send a missing value elsewhere than they did in training.
     whole = ~np.isnan(train.X).any(axis=1)
     for t, model in enumerate(ensemble.estimators_[:_TREES_CHECKED]):

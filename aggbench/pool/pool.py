@@ -31,14 +31,14 @@ class Pool:
         self,
         train: Query,
         y: Array,
-        counts: Array,
+        counts: Array | Callable[[], Array],
         classes: Array,
         validation: LabelledQuery | None = None,
         seed: Seed = 0,
     ) -> None:
         self._train = train
         self._y = frozen(y.astype(np.intp, copy=False))
-        self._counts = counts
+        self._draws = counts
         self._classes = frozen(classes)
         self._validation = validation
         try:
@@ -74,9 +74,9 @@ class Pool:
         if ties == "share":
             members = members.share_ties(numbers)
         train = _ask(members, X, ensemble.n_features_in_, len(numbers))
-        counts = ensembles.draws_of(ensemble, len(numbers))
         if isinstance(members, Trees):
-            ensembles.check_same_rows(ensemble, train, numbers, counts)
+            ensembles.check_same_rows(ensemble, train, numbers)
+        counts = ensembles.draws_of(ensemble, len(numbers))
         pool = cls(train, numbers, counts, classes, seed=random_state)
         if hasattr(ensemble, "feature_names_in_"):
             pool._names = list(ensemble.feature_names_in_)
@@ -162,6 +162,10 @@ class Pool:
     @property
     def nodes(self) -> Nodes:
         return self._train._members.nodes
+
+    @property
+    def _counts(self) -> Array:
+        return self._once("draws", self._draws) if callable(self._draws) else self._draws
 
     @property
     def counts(self) -> Array:

@@ -1,6 +1,6 @@
 """For rules that look at the rows themselves, and not only at what the trees say of them."""
 
-import numpy as np
+import contextlib
 
 import aggbench
 
@@ -9,10 +9,9 @@ from ._weights import Array
 
 def features_of(pool: aggbench.Pool) -> Array:
     """(n, d) The training rows. Not applicable to bare voters, whose `X` is only their votes."""
-    try:
-        drew_nothing = pool.oob.all()
-    except aggbench.NotApplicable:  # every tree drew every row
-        drew_nothing = np.False_
-    if drew_nothing:
+    with contextlib.suppress(aggbench.NotApplicable):
+        _ = pool.nodes  # trees test features
+        return pool.X
+    if not pool.counts.any():
         raise aggbench.NotApplicable("the pool has votes alone, and no features")
     return pool.X
