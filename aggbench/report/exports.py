@@ -10,7 +10,7 @@ from aggbench.comparison.wording import as_csv
 from aggbench.report.document import Column, Table, spans
 
 _MOST_ROWS = 40  # More do not fit on a page.
-_MOST_CHARACTERS = 115  # Nor do more across it.
+_MOST_CHARACTERS = 105  # Nor do more across it.
 _VERDICT_COLUMNS = 9  # A table with this few columns is read across, so it stays whole.
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
