@@ -132,9 +132,9 @@ def _read(
     asked: Request, recipe: Recipe, cache: Cache | None
 ) -> tuple[Selection, list[dict[str, Any]]]:
     """The datasets with their splits, and a failure for each one that could not be had."""
-    loaded = load(asked)
+    unavailable: dict[str, str] = {}
     as_votes = recipe.trainer.entry.mark.reads_votes
-    selection = prepare(loaded.datasets, asked.settings, as_votes=as_votes, cache=cache)
+    selection = prepare(load(asked, unavailable), asked.settings, as_votes=as_votes, cache=cache)
     if cache and not recipe.trainer_fingerprint:
         _log.info(
             "pools of %s are not cached: it comes from Python, or reads files or the environment",
@@ -142,7 +142,7 @@ def _read(
         )
     return selection, [
         {"dataset": name, "rule": "", "error": cause, "splits": 0}
-        for name, cause in loaded.unavailable.items()
+        for name, cause in unavailable.items()
     ]
 
 

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,30 +20,29 @@ from aggbench.suite.settings import Settings
 _DEEPEST = 8
 
 
-@dataclass
-class Loaded:
-    datasets: list[Dataset] = field(default_factory=list)
-    unavailable: dict[str, str] = field(default_factory=dict)  # reference to cause
+def load(asked: Request, unavailable: dict[str, str]) -> Iterator[Dataset]:
+    """The datasets one by one, so that only one table is held at a time.
 
-
-def load(asked: Request) -> Loaded:
-    loaded = Loaded()
+    A reference that cannot be had is noted in `unavailable`, with the cause.
+    """
+    count = 0
     for wanted in asked.wanted:
-        loaded.datasets += _datasets(wanted, asked, loaded.unavailable, _DEEPEST)
-    if not loaded.datasets:
-        causes = "; ".join(dict.fromkeys(loaded.unavailable.values()))
-        raise InputError(causes or "there is no dataset to run on")
-    return loaded
+        for dataset in _datasets(wanted, asked, unavailable, _DEEPEST):
+            count += 1
+            yield dataset
+    if not count:
+        raise InputError("; ".join(dict.fromkeys(unavailable.values())) or "there is no dataset")
 
 
 def load_for_describe(
     whats: Sequence[str], options: Mapping[str, Any], plugins: Sequence[Any] = ()
 ) -> list[Dataset]:
     """Datasets as a run reads them. One that cannot be had is an error here."""
-    loaded = load(request(whats, {**options, "plugins": list(plugins)}))
-    for cause in loaded.unavailable.values():
+    unavailable: dict[str, str] = {}
+    datasets = list(load(request(whats, {**options, "plugins": list(plugins)}), unavailable))
+    for cause in unavailable.values():
         raise DataUnavailable(cause)
-    return loaded.datasets
+    return datasets
 
 
 def _datasets(
@@ -88,6 +86,12 @@ def _fetch(wanted: Wanted, options: dict[str, Any], catalogue: Catalogue) -> Dat
     source, reference = _source_of(wanted, catalogue)
     for key in options:
         if not source.accepts(key):
+            owners = [e.name for e in catalogue.entries["source"].values() if key in e.parameters]
+            if source.name == "file" and len(owners) == 1:
+                raise InputError(
+                    f"{key!r} is an option of the source {owners[0]!r}: "
+                    f"write {owners[0]}:{reference}"
+                )
             known = [*Settings.model_fields, *source.parameters, "description", "name", "credit"]
             raise unknown("key", key, known, wanted.where or f"for the source {source.name!r}")
     try:

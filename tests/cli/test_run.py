@@ -63,6 +63,7 @@ def test_the_recorded_command_repeats_the_run(cli):
         (["d.csv", "--ties", "last"], "'share' or 'first'"),
         (["d.csv", "--pool-sizes", "5,x"], "pool_sizes"),
         (["d.csv", "--pool", "votes"], "none of the classes"),
+        (["d.csv", "--time", "x0"], "write survival:d.csv"),
         (["e.csv"], "Did you mean 'd.csv'"),
     ],
 )
