@@ -57,9 +57,9 @@ def test_a_fault_costs_that_dataset_alone(both, monkeypatch, prefix, path, fault
     if "stalled" in cause:
         monkeypatch.setenv("AGGBENCH_DOWNLOAD_TIMEOUT", "1")
     both.routes[path] = fault
-    loaded = load(request([f"{prefix}:1", f"{prefix}:2"], {}))
-    assert len(loaded.datasets) == 1
-    assert cause in loaded.unavailable[f"{prefix}:1"]
+    unavailable = {}
+    assert len(list(load(request([f"{prefix}:1", f"{prefix}:2"], {}), unavailable))) == 1
+    assert cause in unavailable[f"{prefix}:1"]
     assert kept() == before
 
 
@@ -138,8 +138,8 @@ def test_a_cache_file_cut_short_is_named_and_fetched_again(both, caplog, name):
 def test_with_the_service_down_the_cache_works_and_stays(both):
     expected, before = read("openml:1"), kept()
     both.routes.clear()
-    loaded = load(request(["openml:2", "openml-task:1", "openml:1"], {}))
-    assert_same(loaded.datasets[0], expected)
+    [loaded] = load(request(["openml:2", "openml-task:1", "openml:1"], {}), {})
+    assert_same(loaded, expected)
     assert kept() == before
     assert {file.name for file in before} == {"data.arff.gz", "about.json", "checksums.json"}
 
