@@ -1,5 +1,7 @@
 """Forecasts that mix the nodes on the way from a tree's root to its leaf."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,25 +16,58 @@ def node_sizes(pool: aggbench.Pool) -> Array:
     return pool.nodes.class_counts @ np.ones(pool.n_classes)
 
 
-def summed_from_root(pool: aggbench.Pool, terms: Array) -> Array:
-    """Add to each node's terms, (N, ...), those of its ancestors, in place."""
-    for level in pool.nodes.levels[1:]:
-        terms[level] = terms.take(level, 0) + terms.take(pool.nodes.parent[level], 0)
-    return terms
+def leaf_numbers(pool: aggbench.Pool) -> Array:
+    """(N) At each leaf, its row in the tables of `along_paths`."""
+    nodes = np.concatenate(pool.nodes.levels)
+    numbers = np.empty(len(nodes), dtype=np.intp)
+    numbers[nodes] = np.cumsum(pool.nodes.left[nodes] < 0) - 1
+    return numbers
 
 
-def shrunk(pool: aggbench.Pool, sizes: Array, strength: float) -> Array:
-    """(N, K) At each leaf, its probabilities after hierarchical shrinkage."""
+def along_paths(pool: aggbench.Pool, values: Array, shares: Array) -> Array:
+    """(J, leaves, K) For J sets of shares, (J, N), the sum of share × value over each path.
+
+    `values` is (N, K), and the result has the type of `shares`. Only one level of inner nodes is
+    held at a time, since with many classes the cost is that of moving memory.
+    """
+    nodes, K = pool.nodes, values.shape[1]
+    shape = len(shares), int(np.count_nonzero(nodes.left < 0)), K
+    aggbench.require_memory(2 * shares.itemsize * math.prod(shape), "the leaves' forecasts")
+    tables = np.empty(shape, shares.dtype)
+    above = np.zeros((len(shares), 1, K), shares.dtype)
+    place = np.zeros(len(nodes) + 1, dtype=np.intp)  # in `above`; the last is for a root's parent
+
+    def extend(level: Array, sums: Array) -> None:
+        own, parents = values.take(level, 0).astype(shares.dtype), place[nodes.parent[level]]
+        for j, share in enumerate(shares):
+            np.multiply(own, share[level, None], out=sums[j])
+            sums[j] += above[j].take(parents, 0)
+
+    done = 0
+    for level in nodes.levels:
+        ends = nodes.left[level] < 0
+        leaves, inner = level[ends], level[~ends]
+        extend(leaves, tables[:, done : done + len(leaves)])
+        done += len(leaves)
+        sums = np.empty((len(shares), len(inner), K), shares.dtype)
+        extend(inner, sums)
+        above, place[inner] = sums, np.arange(len(inner))
+    return tables
+
+
+def shrunk(pool: aggbench.Pool, sizes: Array, strengths: Sequence[float], dtype: type) -> Array:
+    """(strengths, leaves, K) Each leaf's probabilities after hierarchical shrinkage."""
     nodes = pool.nodes
-    aggbench.require_memory(12 * nodes.class_counts.size, "the shrunken leaves")
-    # The sum of damped steps, regrouped as a share for each node on the path.
-    passed_on = np.where(nodes.left < 0, 0, sizes / (sizes + strength))
-    share = np.where(nodes.parent < 0, 1, passed_on[nodes.parent]) - passed_on
-    return summed_from_root(pool, nodes.class_counts * (share / sizes)[:, None])
+    shares: Array = np.empty((len(strengths), len(nodes)), dtype)
+    for j, strength in enumerate(strengths):
+        # The sum of damped steps, regrouped as a share for each node on the path.
+        passed_on = np.where(nodes.left < 0, 0, sizes / (sizes + strength))
+        shares[j] = (np.append(passed_on, 1)[nodes.parent] - passed_on) / sizes
+    return along_paths(pool, nodes.class_counts, shares)
 
 
-def memberships(leaves: Array, n_nodes: int, counted: Array | None = None) -> Any:
-    """(m, N), sparse. Its product with values at the nodes is each row's mean over the trees.
+def memberships(leaves: Array, n_leaves: int, counted: Array | None = None) -> Any:
+    """(m, leaves), sparse. Its product with the leaves' values is each row's mean over the trees.
 
     `counted`, (T, m), says which trees count for which row. By default all do.
     """
@@ -43,9 +78,9 @@ def memberships(leaves: Array, n_nodes: int, counted: Array | None = None) -> An
     else:
         trees, reached = counted.sum(axis=0), leaves.T[counted.T]
     shares = np.repeat(1 / trees.clip(min=1), trees)
-    return csr_array((shares, reached, np.append(0, trees.cumsum())), (len(trees), n_nodes))
+    return csr_array((shares, reached, np.append(0, trees.cumsum())), (len(trees), n_leaves))
 
 
-def mean_of_leaves(values: Array) -> aggbench.Combiner:
-    """Score a row by the mean of `values`, (N, K), at its leaves."""
-    return lambda query: memberships(query.leaves, len(values)) @ values
+def mean_of_leaves(table: Array, numbers: Array) -> aggbench.Combiner:
+    """Score a row by the mean over its leaves of `table[numbers[leaf]]`."""
+    return lambda query: memberships(numbers[query.leaves], len(table)) @ table

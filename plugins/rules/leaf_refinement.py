@@ -6,7 +6,7 @@ import numpy as np
 
 import aggbench
 
-from ._paths import mean_of_leaves, memberships
+from ._paths import leaf_numbers, mean_of_leaves, memberships
 from ._weights import Array, Positive
 
 _TOLERANCE = 3e-4  # of the residual, relative to the targets
@@ -28,11 +28,12 @@ def leaf_refinement(pool: aggbench.Pool, penalty: Positive = 0.3) -> aggbench.Co
     and none of its pruning. The penalty is not tuned, since no training row is unseen by the
     refitted leaves.
     """
-    n_nodes = len(pool.nodes)
+    numbers = leaf_numbers(pool)
+    n_leaves = int(numbers.max()) + 1
     aggbench.require_memory(
-        24 * n_nodes * pool.n_classes + 32 * pool.n_trees * len(pool.y), "the refitted leaves"
+        24 * n_leaves * pool.n_classes + 32 * pool.n_trees * len(pool.y), "the refitted leaves"
     )
-    rows = memberships(pool.leaves, n_nodes)
+    rows = memberships(numbers[pool.leaves], n_leaves)
     truth = np.eye(pool.n_classes)[pool.y]
     prior = truth.mean(axis=0)
 
@@ -40,7 +41,7 @@ def leaf_refinement(pool: aggbench.Pool, penalty: Positive = 0.3) -> aggbench.Co
         return rows.T @ (pool.n_trees * dual)
 
     dual = _solve(lambda each: rows @ leaf_values(each) + penalty * each, truth - prior)
-    refitted = mean_of_leaves(leaf_values(dual))
+    refitted = mean_of_leaves(leaf_values(dual), numbers)
     return lambda query: (prior + refitted(query)).clip(min=0)
 
 

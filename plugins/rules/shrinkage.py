@@ -7,8 +7,9 @@ from annotated_types import Ge, Lt
 
 import aggbench
 
-from ._paths import mean_of_leaves, memberships, node_sizes, shrunk
+from ._paths import leaf_numbers, mean_of_leaves, memberships, node_sizes, shrunk
 from ._rows import held_out
+from ._weights import Array
 
 STRENGTHS = (0.0, 3.0, 10.0, 30.0, 100.0)
 
@@ -29,10 +30,14 @@ def shrinkage(
     Choices: unless `strength` sets λ, it is the first of 0, 3, 10, 30 and 100 with the forest's
     lowest OOB Brier score; the paper cross-validates. λ = 0 gives `soft`.
     """
-    sizes = node_sizes(pool)
+    sizes, numbers = node_sizes(pool), leaf_numbers(pool)
+
+    def table(strength: float) -> Array:
+        return shrunk(pool, sizes, [strength], np.float64)[0]
+
     if strength is None:
         held = held_out(pool)
-        oob, truth = memberships(held.query.leaves, len(sizes), held.unseen), held.truth().T
-        brier = [np.mean((oob @ shrunk(pool, sizes, each) - truth) ** 2) for each in STRENGTHS]
+        oob = memberships(numbers[held.query.leaves], numbers.max() + 1, held.unseen)
+        brier = [np.mean((oob @ table(each) - held.truth().T) ** 2) for each in STRENGTHS]
         strength = STRENGTHS[np.round(brier, 12).argmin()]
-    return mean_of_leaves(shrunk(pool, sizes, strength))
+    return mean_of_leaves(table(strength), numbers)

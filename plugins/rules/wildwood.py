@@ -4,7 +4,7 @@ import numpy as np
 
 import aggbench
 
-from ._paths import mean_of_leaves, node_sizes, summed_from_root
+from ._paths import along_paths, leaf_numbers, mean_of_leaves, node_sizes
 from ._weights import Array
 
 
@@ -22,7 +22,8 @@ def wildwood(pool: aggbench.Pool) -> aggbench.Combiner:
 
     Choices: the paper's aggregation, on the pool's trees in place of its own histogram trees.
     n_vk counts a row as often as it was drawn. K counts the classes that have training rows, and
-    the others score 0.
+    the others score 0. A tree sees few OOB rows of a small dataset, so it is pruned hard there,
+    and the forest can lose accuracy.
     """
     nodes, oob = pool.nodes, pool.oob
     aggbench.require_memory(24 * nodes.class_counts.size, "the nodes' forecasts")
@@ -42,8 +43,8 @@ def wildwood(pool: aggbench.Pool) -> aggbench.Combiner:
         log_z[inner] = np.logaddexp(log_w[inner], log_z[left] + log_z[right]) - np.log(2)
 
     stops = np.where(nodes.left < 0, 1, np.exp(log_w - log_z).clip(max=2) / 2)
-    forecast *= (stops * _reached(pool, stops))[:, None]
-    return mean_of_leaves(summed_from_root(pool, forecast))
+    shares = stops * _reached(pool, stops)
+    return mean_of_leaves(along_paths(pool, forecast, shares[None])[0], leaf_numbers(pool))
 
 
 def _reached(pool: aggbench.Pool, stops: Array) -> Array:

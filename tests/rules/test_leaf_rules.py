@@ -1,7 +1,5 @@
 """Rules that change what a leaf says, each against its definition."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
@@ -9,20 +7,11 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import OneHotEncoder
-from support.leaf_pools import grown, out_of_bag, path, scores
+from support.leaf_pools import grown, out_of_bag, path, scores, shrunk
 
 import aggbench
 
 SHAPES = pytest.mark.parametrize(("classes", "leaf"), [(2, 1), (3, 1), (4, 4)])
-
-
-def shrunk(model, x, strength):
-    tree = model.tree_
-    said = tree.value[0, 0].copy()
-    for parent, child in pairwise(path(tree, x)):
-        step = tree.value[child, 0] - tree.value[parent, 0]
-        said += step / (1 + strength / tree.weighted_n_node_samples[parent])
-    return said
 
 
 @SHAPES
@@ -30,8 +19,8 @@ def test_shrinkage_uses_the_strength_with_the_best_oob_brier_score(classes, leaf
     case = grown(classes, leaf)
 
     def brier(strength):
-        said, y = out_of_bag(case, lambda model, x: shrunk(model, x, strength))
-        return ((said - np.eye(classes)[y]) ** 2).sum()
+        said, rows = out_of_bag(case, lambda model, x: shrunk(model, x, strength))
+        return ((said - np.eye(classes)[case.y[rows]]) ** 2).sum()
 
     best = min([0, 3, 10, 30, 100], key=brier)
     models = case.forest.estimators_
@@ -88,13 +77,13 @@ def test_leaf_refinement_is_ridge_regression_on_the_leaves(classes, leaf, penalt
 @SHAPES
 def test_temperature_minimises_the_oob_log_loss(classes, leaf):
     case = grown(classes, leaf)
-    said, y = out_of_bag(case, lambda model, x: model.predict_proba([x])[0])
+    said, rows = out_of_bag(case, lambda model, x: model.predict_proba([x])[0])
 
     def scaled(p, tau):
         powered = (p + 0.01) ** (1 / tau)
         return powered / powered.sum(axis=1, keepdims=True)
 
-    tau = minimize_scalar(lambda tau: log_loss(y, scaled(said, tau)), bounds=(0.1, 10)).x
+    tau = minimize_scalar(lambda tau: log_loss(case.y[rows], scaled(said, tau)), bounds=(0.1, 10)).x
     expected = scaled(case.forest.predict_proba(case.new), tau)
     np.testing.assert_allclose(scores("temperature", case.pool, case.new), expected, atol=1e-5)
 

@@ -1,6 +1,7 @@
 """Small forests, kept beside their pools so that oracles can read scikit-learn's own trees."""
 
 import functools
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -38,10 +39,19 @@ def path(tree, x):
     return nodes
 
 
+def shrunk(model, x, strength):
+    tree = model.tree_
+    said = tree.value[0, 0].copy()
+    for parent, child in pairwise(path(tree, x)):
+        step = tree.value[child, 0] - tree.value[parent, 0]
+        said += step / (1 + strength / tree.weighted_n_node_samples[parent])
+    return said
+
+
 def out_of_bag(case, forecast):
-    """The mean of `forecast(model, x)` over the models that did not draw x, and the labels."""
+    """The mean of `forecast(model, x)` over the models that did not draw x, and those rows."""
     said = {}
     for model, rows in zip(case.forest.estimators_, case.unseen, strict=True):
         for row in rows:
             said.setdefault(row, []).append(forecast(model, case.X[row]))
-    return np.array([np.mean(each, axis=0) for each in said.values()]), case.y[list(said)]
+    return np.array([np.mean(each, axis=0) for each in said.values()]), list(said)

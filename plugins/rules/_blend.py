@@ -1,0 +1,71 @@
+"""Blending several forecasts of the same rows into calibrated probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._weights import Array, softmax
+
+_KNEE = 0.2  # asinh(p / knee) is like log p above it, and stays finite for p ≤ 0
+_TOTAL_WEIGHT = 1.5
+_PENALTY = 2.0
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: Array  # (J)
+    offsets: Array  # (K)
+
+    def __call__(self, forecasts: Array) -> Array:
+        """(m, K) Probabilities from J forecasts, (J, m, K)."""
+        return softmax(np.tensordot(self.weights, np.arcsinh(forecasts / _KNEE), 1) + self.offsets)
+
+
+def fit_blend(forecasts: Array, y: Array) -> Blend:
+    """The least log loss, with weights ≥ 0 drawn toward equal ones and offsets toward zero."""
+    from scipy.linalg import solve_triangular
+    from scipy.optimize import nnls
+
+    J, n, K = forecasts.shape
+    # (J, K, n): classes before rows, so that sums over classes are fast.
+    inputs = np.arcsinh(np.ascontiguousarray(forecasts.transpose(0, 2, 1)) / _KNEE)
+    flat = inputs.reshape(J, -1)
+    observed = np.append(inputs[:, y, np.arange(n)].sum(axis=1), np.bincount(y, minlength=K))
+    prior = np.append(np.full(J, _TOTAL_WEIGHT / J), np.zeros(K))
+
+    def loss(x: Array) -> tuple[float, Array]:
+        logits = (x[:J] @ flat).reshape(K, n) + x[J:, None]
+        top = logits.max(axis=0)
+        p = np.exp(logits - top)
+        total = p.sum(axis=0)
+        fit = np.sum(top + np.log(total)) - observed @ x
+        return fit + _PENALTY / 2 * np.sum((x - prior) ** 2), p / total
+
+    # Newton's method reaches the optimum in a few steps, by a path that no renaming changes.
+    x = prior
+    value, p = loss(x)
+    for _ in range(50):
+        slope, curvature = _derivatives(inputs, p)
+        slope += _PENALTY * (x - prior) - observed
+        root = np.linalg.cholesky(curvature + _PENALTY * np.eye(J + K))
+        # A far bound on the offsets lets one non-negative solver take the whole step.
+        lowest = np.append(np.zeros(J), x[J:] - 100)
+        target = root.T @ (x - lowest) - solve_triangular(root, slope, lower=True)
+        step = nnls(root.T, target, maxiter=100 * (J + K))[0] + lowest - x
+        while np.abs(step).max() > 1e-5 and (trial := loss(x + step))[0] > value:
+            step /= 2
+        if np.abs(step).max() <= 1e-5:
+            break
+        x, (value, p) = x + step, trial
+    return Blend(x[:J], x[J:])
+
+
+def _derivatives(inputs: Array, p: Array) -> tuple[Array, Array]:
+    """The gradient and Hessian of the summed log normaliser, by weights and then offsets."""
+    J = len(inputs)
+    weighted = inputs * p
+    means = np.vstack([weighted.sum(axis=1), p])  # (J + K, n)
+    across = weighted.sum(axis=2)
+    within = weighted.reshape(J, -1) @ inputs.reshape(J, -1).T
+    second = np.block([[within, across], [across.T, np.diag(p.sum(axis=1))]])
+    return means.sum(axis=1), second - means @ means.T

@@ -1,0 +1,94 @@
+"""A distance between rows that is read from the forest."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+import aggbench
+
+from ._paths import memberships
+from ._rows import slices
+from ._weights import Array
+
+_FARTHEST = 4.0  # standard deviations
+_IMPORTANCE_POWER = 0.35
+_WHITENING_TREES = 20
+_WHITENING_COLUMNS = 300
+
+Embedding = Callable[[Array], Array]
+
+
+def standardiser(X: Array) -> Embedding:
+    """A function from rows to their standard scores, clipped. A missing value scores 0."""
+    centre, unit = np.empty(X.shape[1]), np.empty(X.shape[1])
+    for columns in slices(X.shape[1], len(X) // 8):
+        values = X[:, columns].astype(np.float64)
+        known = np.isfinite(values)
+        count = known.sum(axis=0).clip(min=1)
+        centre[columns] = values.sum(axis=0, where=known) / count
+        values -= centre[columns]
+        unit[columns] = np.sqrt(np.square(values, out=values).sum(axis=0, where=known) / count)
+    unit[unit <= 1e-12 * np.abs(centre)] = np.inf
+
+    def standardised(rows: Array) -> Array:
+        scores = (rows - centre) / unit
+        scores[np.isnan(scores)] = 0
+        return scores.clip(-_FARTHEST, _FARTHEST, out=scores)
+
+    return standardised
+
+
+def forest_embedding(pool: aggbench.Pool, sizes: Array) -> Embedding:
+    """A function from rows to points, (m, d), that lie close where the trees treat them alike.
+
+    Columns on which the trees gain are stretched, and directions in which the rows of one leaf
+    differ are shrunk. Both steps have seen every label, and so flatter leave-one-out forecasts
+    by an amount that grows with columns per row. They therefore fade as that ratio rises.
+    """
+    standardised = standardiser(pool.X)
+    n, d = pool.X.shape
+    gain = importances(pool, sizes)
+    stretch = (d * gain / max(gain.sum(), 1e-300) + (d / n) ** 2) ** _IMPORTANCE_POWER
+
+    def stretched(rows: Array) -> Array:
+        return standardised(rows) * stretch
+
+    if d > min(n / 2, _WHITENING_COLUMNS):
+        return stretched
+    spread, axes = np.linalg.eigh(_scatter_in_leaves(pool, points_of(stretched, pool.X)))
+    floor = (1 + (4 * d / n) ** 2) * spread.mean() + 1e-6 * n
+    whiten = (axes * np.sqrt(floor / (spread + floor))) @ axes.T
+    return lambda rows: stretched(rows) @ whiten
+
+
+def points_of(embedding: Embedding, X: Array) -> Array:
+    """(n, d) The embedded rows, in single precision."""
+    points = np.empty(X.shape, np.float32)
+    for rows in slices(len(X), X.shape[1]):
+        points[rows] = embedding(X[rows])
+    return points
+
+
+def importances(pool: aggbench.Pool, sizes: Array) -> Array:
+    """(d) The fall in Gini impurity at the splits on each column, summed over the trees."""
+    nodes = pool.nodes
+    purity = np.einsum("vk,vk->v", nodes.class_counts, nodes.class_counts) / sizes
+    inner = np.flatnonzero(nodes.left >= 0)
+    gain = purity[nodes.left[inner]] + purity[nodes.right[inner]] - purity[inner]
+    return np.bincount(nodes.feature[inner], gain.clip(min=0), minlength=pool.X.shape[1])
+
+
+def _scatter_in_leaves(pool: aggbench.Pool, points: Array) -> Array:
+    """(d, d) The scatter of each point about the mean of its leaves' centres."""
+    # A few trees are enough. They are picked by their draws, so that their order is immaterial.
+    trees = np.lexsort(pool.oob[:, :64].T)[:_WHITENING_TREES]
+    leaves = pool.leaves[trees]
+    rows_at = np.bincount(leaves.ravel())
+    numbers = np.cumsum(rows_at > 0) - 1
+    rows_at = rows_at[rows_at > 0]
+    shares = memberships(numbers[leaves], len(rows_at)).astype(np.float32)
+    to_mean = (len(trees) / rows_at).astype(np.float32)[:, None]
+    residuals = points.copy()
+    for columns in slices(points.shape[1], len(rows_at) // 16):
+        residuals[:, columns] -= shares @ (shares.T @ points[:, columns] * to_mean)
+    return (residuals.T @ residuals).astype(np.float64)
