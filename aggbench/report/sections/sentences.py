@@ -36,6 +36,7 @@ def sentence(pair: Pair, units: Units, noise: float | None) -> str:
     claim = _claim(pair)
     if pair.verdict == "equivalent":
         claim += " on these datasets" if pair.dataset is None else " on this dataset"
+        claim += "" if pair.evidence.identical else f", to within {_margin(pair, units)}"
     if pair.exploratory:
         claim += " (exploratory)"
     if pair.gain is None:
