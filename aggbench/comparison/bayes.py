@@ -51,8 +51,6 @@ def correlated_t(estimate: Estimate, margin: float) -> Belief:
     """Corani and Benavoli's test: the corrected t distribution, read as a posterior."""
     worse = estimate.below(-margin)
     better = Estimate(-estimate.mean, estimate.error, estimate.freedom).below(-margin)
-    if margin == 0 and estimate.mean == 0:
-        worse = better = 0.5
     return Belief(margin, worse, max(0.0, 1 - worse - better), better)
 
 
@@ -83,7 +81,9 @@ def signed_rank(gains: Array, margins: Sequence[float]) -> tuple[Belief, ...]:
 
     beliefs = []
     for margin in margins:
-        worse, not_better = share_under(-2 * margin), share_under(2 * margin)
+        # Ties are equivalent at any margin. Shared out, they would let one win in ten be "better".
+        limit = 2 * max(margin, ZERO)
+        worse, not_better = share_under(-limit), share_under(limit)
         shares = np.array([worse, not_better - worse, 1 - not_better])
         likeliest = shares >= shares.max(axis=0) - 1e-5
         beliefs.append(Belief(margin, *(likeliest / likeliest.sum(axis=0)).mean(axis=1).tolist()))

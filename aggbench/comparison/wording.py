@@ -66,7 +66,9 @@ def units_of(grid: Grid) -> Units:
 
 
 def number(value: float, decimals: int, signed: bool = False) -> str:
-    return f"{value + 0.0:{'+' if signed and value else ''}.{decimals}f}"
+    """What rounds to zero has no sign."""
+    value = round(float(value), decimals) + 0.0
+    return f"{value:{'+' if signed and value else ''}.{decimals}f}"
 
 
 def p_value(p: float | None) -> str:

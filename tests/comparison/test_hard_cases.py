@@ -6,6 +6,7 @@ import pytest
 from support.scores import enumerated_p, folds, long, only_pair, wide
 
 import aggbench
+from aggbench.comparison.wording import Units
 
 
 @pytest.mark.parametrize("n", [1, 2, 5, 36])
@@ -18,9 +19,18 @@ def test_identical_scores_are_equivalent_with_a_p_of_one(n):
 @pytest.mark.parametrize("table", [wide(new=np.zeros(14)), folds(np.zeros(10))])
 def test_identical_scores_have_symmetric_bayesian_probabilities(table):
     (beliefs,) = aggbench.compare(table).beliefs
-    at_zero, *others = beliefs.by_margin
-    assert (at_zero.worse, at_zero.equivalent, at_zero.better) == (0.5, 0, 0.5)
-    assert {(b.worse, b.equivalent, b.better) for b in others} == {(0, 1, 0)}
+    assert {(b.worse, b.equivalent, b.better) for b in beliefs.by_margin} == {(0, 1, 0)}
+
+
+def test_one_win_among_ties_is_not_probably_better_at_any_margin():
+    (beliefs,) = aggbench.compare(wide(new=np.r_[0.01, np.zeros(9)])).beliefs
+    assert beliefs.by_margin[0].margin == 0
+    assert all(b.equivalent > 0.9 and b.worse == 0 for b in beliefs.by_margin)
+
+
+def test_a_gain_that_rounds_to_zero_has_no_sign():
+    gains = [Units(100, 2).gain(value) for value in (-1e-6, 1e-6, -1e-4, 1e-4)]
+    assert gains == ["0.00", "0.00", "-0.01", "+0.01"]
 
 
 @pytest.mark.parametrize("scale", [1, 100, 1e9])
