@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from aggbench.data.decoding import DECODING
 from aggbench.data.formats import arff, delimited, parquet, workbook
 from aggbench.data.formats.cells import check_extent
 from aggbench.data.formats.layout import Layout
@@ -19,14 +20,6 @@ from aggbench.errors import InputError, unknown
 
 __all__ = ["Layout", "bare_name", "naming", "table_of_file"]
 
-# Judged as prose, a table's digits and delimiters mislead: valid UTF-8 passes for a code page.
-# With next to no text to judge, the first of these encodings in which the bytes are valid wins.
-_DECODING: dict[str, Any] = {
-    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
-    "steps": 1,
-    "chunk_size": 1,
-    "threshold": 100,
-}
 _BINARY_FORMATS = {
     b"PAR1": parquet.read,
     b"PK\3\4": workbook.read,
@@ -113,7 +106,7 @@ def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:
             raise InputError(
                 f"this is not {encoding} text ({error}); try another --encoding"
             ) from None
-    best = charset_normalizer.from_bytes(content, **_DECODING).best()
+    best = charset_normalizer.from_bytes(content, **DECODING).best()
     if best is None:
         raise InputError(
             "this is not CSV, ARFF, Parquet or Excel; if it is text, give its --encoding"

@@ -9,6 +9,7 @@ from typing import Any
 
 from charset_normalizer import from_path
 
+from aggbench.data.decoding import DECODING
 from aggbench.errors import InputError, unknown
 from aggbench.suite.settings import Settings, canonical, validated
 
@@ -36,7 +37,7 @@ class Suite:
 
 def read_suite(file: Path) -> Suite:
     where = f"in {file}"
-    text = from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = from_path(file, **DECODING).best()
     try:
         content = tomllib.loads(str(text or ""))
     except tomllib.TOMLDecodeError as error:

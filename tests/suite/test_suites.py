@@ -33,7 +33,7 @@ def test_an_entry_sets_name_credit_and_columns(suite):
     assert described[0]["credit"] == "A. Author"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_suite_as_windows_saves_it(suite, encoding):
     text = 'description = "Größe"\r\ndatasets = ["d1.csv"]\r\n'
     run = small_run(suite(text, encoding))
