@@ -30,6 +30,7 @@ from aggbench.suite.request import Request, request
 from aggbench.suite.settings import canonical
 
 _log = logging.getLogger("aggbench")
+_MOST_NOTICES = 20
 Folder = str | os.PathLike[str]
 Progress = Callable[[int, int], None]  # splits done, and splits in all
 
@@ -160,9 +161,12 @@ def _record(
     for count, done in enumerate(finishing, 1):
         for notice in {text for each in done.outcomes for text in each.notices} - said:
             said.add(notice)
-            _log.warning("%s", notice)
+            if len(said) <= _MOST_NOTICES:
+                _log.warning("%s", notice)
         recorder.add(done)
         progress(count, total)
+    if len(said) > _MOST_NOTICES:
+        _log.warning("and %d more warnings", len(said) - _MOST_NOTICES)
     return recorder.finish()
 
 

@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -69,7 +70,7 @@ def store_suite(file: Path) -> None:
     from aggbench.splitting.coded import Coded
     from aggbench.suite.loading import load_for_describe
 
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for number, dataset in enumerate(load_for_describe(["uci"], {})):
         coded = Coded.of(dataset)
         arrays |= {f"X{number}": coded.encoded(np.arange(len(coded.y))), f"y{number}": coded.y}

@@ -54,9 +54,9 @@ class Catalogue:
         if isinstance(wanted, str):
             name, _, settings = wanted.strip().partition(":")
             return choices(self.entry(kind, name), settings)
-        params = {}
+        params: dict[str, Any] = {}
         if isinstance(wanted, functools.partial) and not wanted.args:
-            wanted, params = wanted.func, wanted.keywords
+            params, wanted = wanted.keywords, wanted.func
         if kind == "rule" and mark_of(wanted) is None:
             wanted = rule(wanted)
         return [choice_with(self.add(kind, wanted), params)]
