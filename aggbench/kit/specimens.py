@@ -44,9 +44,12 @@ class Specimen:
         return pool, copied(self.rows)
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Forest:
-    """Trees grown on chosen draws, with the attributes that `Pool.from_sklearn` reads."""
+    """Trees grown on chosen draws, with the attributes that `Pool.from_sklearn` reads.
+
+    As with scikit-learn's, a copy whose `estimators_` are cut short has only their draws.
+    """
 
     estimators_: list[Any]
     draws: list[Array]
@@ -55,7 +58,7 @@ class _Forest:
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        return self.draws
+        return self.draws[: len(self.estimators_)]
 
 
 def _grow(
