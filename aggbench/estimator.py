@@ -88,7 +88,8 @@ class AggregatedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 f"BaggingClassifier, not a {type(ensemble).__name__}"
             )
         # A failed fit must not leave the last one's combiner behind.
-        vars(self).pop("combiner_", None)
+        if self.__sklearn_is_fitted__():
+            delattr(self, "combiner_")
         rows, labels = validate_data(
             self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2
         )

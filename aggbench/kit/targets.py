@@ -8,8 +8,7 @@ from typing import Any
 from aggbench.errors import InputError
 from aggbench.registry import decorators
 from aggbench.registry.catalogue import Catalogue
-from aggbench.registry.choice import Choice, Entry, choices
-from aggbench.registry.files import plugin_files
+from aggbench.registry.choice import Choice, Entry, choice_with, choices
 
 
 def rule_choices(rule: str | Callable[..., Any], params: dict[str, Any]) -> list[Choice]:
@@ -18,19 +17,14 @@ def rule_choices(rule: str | Callable[..., Any], params: dict[str, Any]) -> list
         return rule_choices(rule.func, rule.keywords | params)
     if isinstance(rule, str) and ":" in rule:
         chosen = Catalogue().choose("rule", rule)
-        return [_choice(each.entry, {**each.params, **params}) for each in chosen]
+        return [choice_with(each.entry, {**each.params, **params}) for each in chosen]
     if isinstance(rule, str):
-        return [_choice(Catalogue().entry("rule", rule.strip()), params)]
+        return [choice_with(Catalogue().entry("rule", rule.strip()), params)]
     function = rule if decorators.mark_of(rule) else decorators.rule(rule)
     mark = decorators.mark_of(function)
     if mark is None or mark.kind != "rule":
         raise InputError(f"{rule!r} is no rule: decorate it with @aggbench.rule")
-    return [_choice(Entry(mark, function), params)]
-
-
-def _choice(entry: Entry, params: dict[str, Any]) -> Choice:
-    label = ":".join([entry.name, *(f"{key}={params[key]}" for key in sorted(params))])
-    return Choice(entry, label, entry.check(params))
+    return [choice_with(Entry(mark, function), params)]
 
 
 def rules_to_check(whats: Sequence[str]) -> list[Choice]:
@@ -40,12 +34,8 @@ def rules_to_check(whats: Sequence[str]) -> list[Choice]:
     """
     installed = Catalogue().entries["rule"]
     paths = [what for what in whats if what not in (*installed, "all") and _is_path(what)]
-    files = [file for path in paths for file in plugin_files(Path(path))]
-    # A file of an editable install is loaded already, and would clash with itself.
-    homes = {name: Path(entry.file).resolve() for name, entry in installed.items()}
-    loaded = [name for name, home in homes.items() if home in files]
-    catalogue = Catalogue([file for file in files if file not in homes.values()])
-    if paths and not loaded and not catalogue.file_rules:
+    catalogue = Catalogue(paths)
+    if paths and not catalogue.file_rules:
         raise InputError(f"{', '.join(paths)} defines no rule, and only rules are checked")
     labels = [what for what in whats if what not in (*paths, "all")]
     for name in (label.partition(":")[0] for label in labels):
@@ -54,7 +44,7 @@ def rules_to_check(whats: Sequence[str]) -> list[Choice]:
             raise InputError(f"no rule {name!r} is installed. Give its file: aggbench check {file}")
     chosen = [choice for label in labels for choice in catalogue.choose("rule", label)]
     named = {choice.entry.name for choice in chosen}
-    for name in catalogue.entries["rule"] if "all" in whats else loaded + catalogue.file_rules:
+    for name in catalogue.entries["rule"] if "all" in whats else catalogue.file_rules:
         if name not in named:
             chosen += choices(catalogue.entry("rule", name))
     return list({choice.label: choice for choice in chosen}.values())

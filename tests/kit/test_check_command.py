@@ -35,6 +35,12 @@ def test_an_error_shows_the_authors_line_and_no_traceback(cli, file):
     assert done.out.count("FAILED") == 1 and "Traceback" not in done.out + done.err
 
 
+def test_ctrl_c_says_where_the_rule_was(cli, file):
+    file.write_text(RULES.replace("return", "raise KeyboardInterrupt  #"))
+    done = cli("check", file)
+    assert done.code == 130 and "mine: KeyboardInterrupt (mine.py, line 5" in done.err
+
+
 def test_a_label_replaces_the_defaults(cli, file):
     file.write_text(RULES.replace(" = 1.0", ""))
     assert "needs a value for its parameter 'scale'" in cli("check", file).err

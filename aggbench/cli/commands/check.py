@@ -4,6 +4,9 @@ from typing import Annotated
 
 import typer
 
+from aggbench.cli.messages import say
+from aggbench.errors import explain
+
 _WORDS = {"passed": ("ok", "green"), "failed": ("FAILED", "red"), "skipped": ("skipped", "yellow")}
 
 
@@ -23,7 +26,11 @@ def check(
     rules = rules_to_check(what)
     faulty = []
     for choice in rules:
-        outcomes = examine(choice)
+        try:
+            outcomes = examine(choice)
+        except KeyboardInterrupt as interrupt:  # a rule that hangs: say where
+            say(f"{choice.label}: {explain(interrupt, choice.entry.file)}")
+            raise
         failed = [outcome for outcome in outcomes if outcome.status == "failed"]
         faulty += [choice.label] if failed else []
         if len(rules) > 1 and not failed:
