@@ -132,11 +132,13 @@ def choices(entry: Entry, settings: str = "") -> list[Choice]:
             raise InputError(f"{key!r} is given twice for {entry.name!r}; sweep it as {key}=1,2")
         sweep[key] = listed
     keys = sorted(sweep)
-    found = []
+    found: list[Choice] = []
     for chosen in itertools.product(*(sweep[key] for key in keys)):
         given = dict(zip(keys, chosen, strict=True))
         label = ":".join([entry.name, *(f"{key}={value}" for key, value in given.items())])
-        found.append(Choice(entry, label, entry.check(given, text=True)))
+        params = entry.check(given, text=True)
+        if all(params != earlier.params for earlier in found):  # 5 and 5.0 are one test
+            found.append(Choice(entry, label, params))
     return found
 
 

@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, overload
+from typing import Any, Literal, Never, TypeVar, cast, get_args, get_origin, overload
 
 from aggbench.errors import InputError, unknown
 
@@ -120,12 +120,17 @@ def source(
 
 
 def metric(
-    *, higher_is_better: bool, margin: float = 0.002, name: str | None = None
+    *bare: Never,
+    higher_is_better: bool | None = None,
+    margin: float = 0.002,
+    name: str | None = None,
 ) -> Callable[[F], F]:
     """Mark a function from `(y, scores)` to a float as a metric.
 
     `margin` is the largest gain that still counts as no difference.
     """
+    if bare or higher_is_better is None:
+        raise InputError("a metric needs its direction: @aggbench.metric(higher_is_better=True)")
     if not 0 < margin < math.inf:
         raise InputError(f"a metric's margin must be a positive number, not {margin!r}")
     return lambda function: _marked(

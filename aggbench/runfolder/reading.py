@@ -43,7 +43,9 @@ def open_run(folder: str | os.PathLike[str]) -> Run:
     try:
         manifest = json.loads((folder / "manifest.json").read_bytes())
     except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{folder} is not a run folder: it has no manifest.json") from None
+        again = "; to compare a table again, use aggbench compare"
+        hint = again if (folder / "comparison.csv").exists() else ""
+        raise InputError(f"{folder} is not a run folder: it has no manifest.json{hint}") from None
     except ValueError as error:
         raise InputError(f"{folder / 'manifest.json'} is damaged: {error}") from None
     if not isinstance(manifest, dict) or "format" not in manifest:

@@ -22,7 +22,7 @@ def catalogue(tmp_path):
 
 
 def test_a_sweep_has_a_label_per_choice_with_keys_sorted(catalogue):
-    chosen = catalogue.choose("rule", "oob-power:soft=true:power=1,2.5")
+    chosen = catalogue.choose("rule", "oob-power:soft=true:power=1,2.5,1.0")
     assert [c.label for c in chosen] == [
         "oob-power:power=1:soft=true",
         "oob-power:power=2.5:soft=true",
@@ -66,6 +66,7 @@ def test_two_plugins_with_one_name_are_both_named(tmp_path):
         ("raise SystemExit(3)\n", "SystemExit"),
         ("def plain(pool): ...\n", "defines no plugin"),
         ("@aggbench.rule\ndef needy(): ...\n", r"must take \(pool\) first"),
+        ("@aggbench.metric\ndef m(y, scores): ...\n", "needs its direction"),
         ("@aggbench.hookimpl\ndef aggbench_rulez(): ...\n", "aggbench_rulez"),
     ],
 )
