@@ -65,9 +65,16 @@ def _parsed(table: Table, name: str, column: _Words) -> list[float | None]:
     mark = table.decimal if table.columns[name].type == TEXT else "."
     mark = mark or numerals.decimal_mark(words)
     if mark is None:
+        # 1.480 beside 740: only there does the reading of a point change the order of the values.
+        hundreds = any(len(word) == 3 and word.isdigit() for word in words)
         for word in words:
             point, comma = numerals.parse(word, "."), numerals.parse(word, ",")
-            if point is not None and comma is not None and point != comma and "," in word:
+            if (
+                point is not None
+                and comma is not None
+                and point != comma
+                and ("," in word or hundreds)
+            ):
                 raise InputError(
                     f"column {quoted(name)} has {quoted(word)} at "
                     f"{table.where(column.first_row(word))}, which could be {point:g} or "
@@ -82,6 +89,8 @@ def _parsed(table: Table, name: str, column: _Words) -> list[float | None]:
 def _plain_numbers(table: Table, cells: pa.Array) -> Array | None:
     """The quick way, for the usual column in which every cell is a plain number."""
     if cells.type == TEXT and table.decimal == ",":
+        return None
+    if cells.type == TEXT and not table.decimal and pc.any(pc.match_substring(cells, ".")).as_py():
         return None
     try:
         return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))

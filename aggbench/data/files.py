@@ -6,6 +6,7 @@ import gzip
 import io
 import os
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,6 @@ def _read(file: Path, layout: Layout) -> Table:
     content = _unpacked(file)
     if reader := _BINARY_FORMATS.get(content[:4]):
         return reader(content, layout)
-    check_extent(content)
     text, encoding = _decoded(content, layout.encoding)
     del content
     table = (arff.read if arff.is_arff(text) else delimited.read)(text, layout)
@@ -78,19 +78,32 @@ def _unpacked(file: Path) -> bytes:
         raise InputError("this is a folder, where one data file is needed")
     try:
         check_limit("bytes unpacked", file.stat().st_size)
-        with file.open("rb") as stream:
-            content = stream.read() if file.is_file() else stream.read(MOST["bytes unpacked"] + 1)
-        check_limit("bytes unpacked", len(content))
-        if not content.startswith(b"\x1f\x8b"):
-            return content
-        # Measured first and kept afterwards, so that refusing a huge file takes no memory.
-        with gzip.open(io.BytesIO(content)) as packed:
-            check_limit("bytes unpacked", packed.seek(MOST["bytes unpacked"] + 1))
-        return gzip.decompress(content)
+        with file.open("rb") as raw:
+            whole = raw if raw.seekable() else io.BytesIO(raw.read(MOST["bytes unpacked"] + 1))
+            stream = gzip.open(whole) if _start(whole).startswith(b"\x1f\x8b") else whole  # noqa: SIM115
+            # Measured first and kept afterwards, so that refusing a huge file takes no memory.
+            if _start(stream) in _BINARY_FORMATS:
+                deque(_chunks(stream), maxlen=0)
+            else:
+                check_extent(_chunks(stream))
+            stream.seek(0)
+            return stream.read()
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip file is damaged or cut short ({error})") from None
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
+
+
+def _start(stream: io.BufferedIOBase) -> bytes:
+    start = stream.read(4)
+    stream.seek(0)
+    return start
+
+
+def _chunks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    while chunk := stream.read(2**20):
+        check_limit("bytes unpacked", stream.tell())
+        yield chunk
 
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[str, str]:

@@ -22,6 +22,9 @@ _FEWEST_ROWS = 20
 _MANY_DUPLICATES = 0.1
 # One measurement of an iris removes 93% of the errors of always guessing the commonest class.
 _ERRORS_REMOVED = 0.95
+# Categories and codes are assigned, often after the fact, so less suffices for them.
+_ERRORS_REMOVED_BY_CODES = 0.9
+_MOST_CODES = 20
 _FEWEST_ERRORS = 5
 _ROWS_TRIED = 5000
 
@@ -83,10 +86,12 @@ def _twins(levels: pd.Index) -> list[list[str]]:
 
 
 def _odd_classes(y: pd.Series) -> Iterator[str]:
-    for first, *others in _twins(y.cat.categories):
+    for alike in _twins(y.cat.categories):
+        usual = max(alike, key=lambda label: (y == label).sum())
+        flags = [f"--label {quoted(f'{label}={usual}')}" for label in alike if label != usual]
         yield (
-            f"the classes {listed(map(quoted, [first, *others]))} may be one class spelled "
-            f"in several ways; --label {quoted(f'{others[0]}={first}')} merges them"
+            f"the classes {listed(map(quoted, alike))} may be one class spelled "
+            f"in several ways; {' '.join(flags)} merges them"
         )
     for label in y.cat.categories.tolist():
         if str(label).casefold() in _NO_LABEL:
@@ -164,8 +169,14 @@ def _giveaways(columns: list[_Column], y: Array, n_classes: int) -> Iterator[str
         values, codes = np.unique(column.values[rows], return_inverse=True)
         cells = np.bincount(codes * n_classes + y, minlength=len(values) * n_classes)
         counts = cells.reshape(-1, n_classes)
-        errors = _errors(counts, 0 if column.is_category else int((values == values).sum()))
-        if errors < (1 - _ERRORS_REMOVED) * guessing:
+        known = values[values == values]
+        if column.is_category:
+            # Free text that is filled in for one class alone tells it, though no cell repeats.
+            single = counts.sum(axis=1) == 1
+            counts = np.vstack([counts[~single], counts[single].sum(axis=0)])
+        errors = _errors(counts, 0 if column.is_category else len(known))
+        coded = column.is_category or (len(known) <= _MOST_CODES and not (known % 1).any())
+        if errors < (1 - (_ERRORS_REMOVED_BY_CODES if coded else _ERRORS_REMOVED)) * guessing:
             telling[column.name] = 1 - errors / len(y)
         elif len(values) == 2:
             whole = (counts == sizes) & (counts == counts.sum(axis=1, keepdims=True))

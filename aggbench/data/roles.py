@@ -21,6 +21,7 @@ Columns = str | int | Sequence[str | int]
 Marks = str | float | Sequence[str | float]
 
 _INDEX_SAVED_AGAIN = re.compile(r"Unnamed: 0(\.\d+)*")
+_CLASS_NAMES = ("class", "target", "label", "outcome", "diagnosis")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,9 @@ def _target(table: Table, roles: Roles, spoken_for: set[str], notices: list[str]
     if not left:
         raise InputError("every column is dropped")
     last = "last column" if left[-1] == list(table.columns)[-1] else "last column in use"
-    notices.append(f"the target is the {last}, {quoted(left[-1])}; --target names another")
+    likely = [name for name in left if name.casefold() in _CLASS_NAMES]
+    rather = f", and not {quoted(likely[0])}" if likely and likely[-1] != left[-1] else ""
+    notices.append(f"the target is the {last}, {quoted(left[-1])}{rather}; --target names another")
     return left[-1]
 
 
@@ -142,6 +145,8 @@ def _features(
             column = typed(table, name, marks[name])
             features[name] = column.values
             notices += column.notices
+    if empty := [quoted(name) for name, values in features.items() if pd.isna(values).all()]:
+        notices.append(f"no row has a value in column {listed(empty)}")
     if not features:
         raise InputError("no column besides the target is left as a feature")
     return pd.DataFrame(features, copy=False)
@@ -153,6 +158,11 @@ def assign(table: Table, roles: Roles) -> Assigned:
     target = _target(table, roles, unused, notices)
     marks = _marks(table, roles.missing, {target})
     y = categories(table, target, marks[target])
+    if roles.target is None and (empty := int((y.codes < 0).sum())) > len(y) / 2:
+        raise InputError(
+            f"the last column, {quoted(target)}, is empty in {empty} of {len(y)} rows, so it is "
+            "not taken for the target. Name the class column with --target"
+        )
     if len(roles.labels):
         y = relabelled(y, roles.labels, notices)
     labelled = y.codes >= 0

@@ -36,8 +36,10 @@ class Server:
             raise aggbench.InputError(f"{variable} should be like {usual}, not {address!r}")
         path = urlsplit(usual).path
         given = urlsplit(address).path
-        if "/api/" not in given:
-            address = address.removesuffix("/api" if given.endswith("/api") else "") + path
+        # The path may stop short, or be that of OpenML's JSON replies; the client reads XML.
+        start = re.sub(r"/api(/v1(/json)?)?$", "", given)
+        if "/api/" not in start:
+            address = address.removesuffix(given) + start + path
         return cls(service, address, address == usual)
 
     def confined(self, url: str) -> str:

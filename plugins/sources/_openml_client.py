@@ -14,7 +14,6 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,6 +26,7 @@ from . import _transfer
 from ._downloads import Server
 
 _NAMESPACE = "{http://openml.org/openml}"
+_SKIP_PARQUET = "OPENML_SKIP_PARQUET"
 
 
 @contextlib.contextmanager
@@ -43,12 +43,16 @@ def _client(server: Server, label: str, scratch: Path) -> Iterator[None]:
 
     config, quiet = openml.config, logging.NullHandler()
     with (
+        # The client has no setting for a timeout, a session, or the addresses that replies name.
         _transfer.replaced(requests.Session, "get", get),
         tempfile.TemporaryDirectory(dir=scratch) as cache,
-        # The client would prefer Parquet, fetched over plain HTTP and with no checksum.
-        mock.patch.dict(os.environ, OPENML_SKIP_PARQUET="true"),
         contextlib.ExitStack() as undo,
     ):
+        # The client would prefer Parquet, fetched over plain HTTP and with no checksum.
+        if _SKIP_PARQUET in os.environ:
+            undo.callback(os.environ.update, {_SKIP_PARQUET: os.environ[_SKIP_PARQUET]})
+        os.environ[_SKIP_PARQUET] = "true"
+        undo.callback(os.environ.pop, _SKIP_PARQUET)
         before = config.get_config_as_dict()
         undo.callback(setattr, config, "server", before["server"])
         undo.callback(setattr, config, "apikey", before["apikey"])

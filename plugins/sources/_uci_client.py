@@ -12,7 +12,6 @@ import urllib.response
 import warnings
 from pathlib import Path
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 import ucimlrepo.fetch
@@ -28,12 +27,14 @@ def fetch_dataset(server: Server, number: int, label: str, folder: Path) -> dict
 
     def urlopen(request: str | urllib.request.Request, **options: Any) -> Any:
         url = request if isinstance(request, str) else request.full_url
+        if not replies:  # the first request is for the description, at the client's fixed address
+            url = f"{server.api}?{urlsplit(url).query}"
         replies.append(_transfer.get(server, url, label).content)
         return urllib.response.addinfourl(io.BytesIO(replies[-1]), email.message.Message(), url)
 
     with (
+        # The client has no setting for a timeout or a server.
         _transfer.replaced(urllib.request, "urlopen", urlopen),
-        mock.patch.object(ucimlrepo.fetch, "API_BASE_URL", server.api),
         warnings.catch_warnings(action="ignore"),  # pandas's, about a table that is not used
     ):
         try:

@@ -1,5 +1,7 @@
 """Data files, and folders of them."""
 
+import logging
+import re
 from pathlib import Path
 
 import aggbench
@@ -8,12 +10,16 @@ from ._options import Column, Columns, Labels, Marks
 
 _DATA_SUFFIXES = {".csv", ".tsv", ".tab", ".data", ".dat", ".txt", ".train", ".test", ".arff"}
 _DATA_SUFFIXES |= {".parquet", ".pq", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_NOT_DATA = (".", "~$", "readme", "license", "licence", "requirements.")
+_NOT_DATA = re.compile(
+    r"\.|~\$|readme|.*\.names\.txt$"
+    r"|(licen[cs]e|notes?|description|citation|changelog|requirements|index|info)\.txt$"
+)
+_log = logging.getLogger("aggbench")
 
 
 def _is_data(path: Path) -> bool:
     name = path.name.casefold().removesuffix(".gz")
-    return path.is_file() and Path(name).suffix in _DATA_SUFFIXES and not name.startswith(_NOT_DATA)
+    return path.is_file() and Path(name).suffix in _DATA_SUFFIXES and not _NOT_DATA.match(name)
 
 
 @aggbench.source
@@ -46,4 +52,12 @@ def file(
         raise aggbench.InputError(
             f"{path} has no data files directly in it ({', '.join(sorted(_DATA_SUFFIXES))})"
         )
+    for test in files:
+        for first in (test.with_suffix(".train"), test.with_suffix(".data")):
+            if test.suffix == ".test" and first in files:
+                _log.warning(
+                    "%s and %s count as two datasets; to join them, run on one with --part",
+                    first.name,
+                    test.name,
+                )
     return [f"file:{found}" for found in files]

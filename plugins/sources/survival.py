@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 import aggbench
 
 _Value = str | int | float | bool
+_FEWEST_TO_TELL = 10
 
 
 @aggbench.source
@@ -44,7 +46,7 @@ def survival(
     if Path(reference).expanduser().is_dir() and isinstance(files := file(reference), list):
         return [f"survival:{found.removeprefix('file:')}" for found in files]
     marks = [] if missing is None else missing if isinstance(missing, list) else [missing]
-    marks = [*marks, *(f"{time}={mark}" for mark in SEER_MISSING)]
+    marks = [*marks, *SEER_MISSING]
     table = aggbench.read_table(reference, [time, event], missing=marks, **reading)
     time_column, event_column = (column for _, column in table.outcomes.items())
     times, (events, meaning) = read_times(time_column), read_events(event_column, died)
@@ -70,6 +72,11 @@ def survival(
     if censored := (recorded & ~kept).sum():
         who = "not known to have died" if among == "deceased" else f"censored before {bounds[-1]:g}"
         notices.append(f"left out {_rows(censored)} {who}, so the classes overstate early death")
+    notices += [
+        f"column {name!r} tells who died, and so gives away part of the class; use --drop {name!r}"
+        for name, column in table.X[recorded].items()
+        if _tells(column.factorize()[0], dead[recorded])
+    ]
     cox = functools.partial(cox_summary, table.X[recorded], times[recorded], dead[recorded])
     return aggbench.Dataset(
         table.X[kept],
@@ -79,6 +86,14 @@ def survival(
         notices=tuple(notices),
         summaries=(cox,),
     )
+
+
+def _tells(codes: NDArray[Any], dead: NDArray[Any]) -> bool:
+    """Whether the living all have one value, such as none, that hardly any of the dead have."""
+    living = codes[~dead]
+    if min(len(living), dead.sum()) < _FEWEST_TO_TELL or np.ptp(living):
+        return False
+    return bool((codes[dead] == living[0]).mean() < 0.1)
 
 
 def _rows(count: int) -> str:

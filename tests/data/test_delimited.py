@@ -247,3 +247,29 @@ def test_any_text_is_read_or_refused_with_a_message(tmp_path_factory, head, cont
         assert str(error).startswith(f"{path}: ")
     else:
         assert len(dataset.X) == len(dataset.y) > 1
+
+
+@pytest.mark.parametrize("counting", ["0,1,2", "1,2,3"])
+def test_a_row_that_numbers_the_names_is_no_header(tmp_path, counting):
+    text = "x,z,y\n" + "".join(f"{i},{i / 4},{'ab'[i % 2]}\n" for i in range(12))
+    assert_same(read_text(tmp_path, f"{counting}\n{text}"), read_text(tmp_path, text))
+
+
+def test_numbers_above_rows_of_words_are_their_header(tmp_path):
+    dataset = read_text(tmp_path, "0,1,2\n" + "u,v,a\nv,u,b\n" * 6)
+    assert class_counts(dataset) == {"a": 6, "b": 6}
+    assert "line 1 names the columns" in said(dataset)
+
+
+def test_a_first_row_with_most_cells_empty_is_no_title(tmp_path):
+    text = ",,m,,a\n" + "".join(f"{i},1.5,{'mf'[i % 2]},7,{'ab'[i % 2]}\n" for i in range(12))
+    assert class_counts(read_text(tmp_path, text)) == {"a": 7, "b": 6}
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_points_that_may_group_thousands_need_the_decimal_mark(tmp_path, delimiter):
+    text = "cost;y\n740;a\n1.480;b\n2.515;a\n960;b\n".replace(";", delimiter)
+    with pytest.raises(aggbench.InputError, match=r"'1\.480' at line 3.*--decimal"):
+        read_text(tmp_path, text)
+    assert read_text(tmp_path, text, decimal=",").X.cost.tolist() == [740, 1480, 2515, 960]
+    assert read_text(tmp_path, text.replace("2.515", "2.5")).X.cost[1] == 1.48

@@ -100,3 +100,19 @@ def test_labels_and_categories_that_look_like_slips_are_named():
 
 def test_votes_may_repeat_and_be_right():
     assert warnings_for(Dataset(np.c_[Y, Y], Y), 5, votes=True) == []
+
+
+def test_codes_that_nearly_always_tell_the_class_are_named():
+    code = np.where(np.arange(N) % 14, Y, 0)
+    assert 0.9 < 1 - (code != Y).sum() / 200 < 0.95
+    assert "'code' gives away the class" in " ".join(warned(code=code))
+
+
+def test_free_text_that_one_class_alone_has_is_named():
+    cause = [f"cause {row}" if label == 0 else None for row, label in enumerate(Y)]
+    assert "'cause' gives away the class" in " ".join(warned(y=Y == 0, cause=cause))
+
+
+def test_misspelled_classes_are_to_be_merged_into_the_usual_spelling():
+    y = ["ILL", "Ill", *["ill", "well"] * 149]
+    assert "--label 'ILL=ill' --label 'Ill=ill' merges them" in " ".join(warned(y=y))

@@ -38,7 +38,7 @@ def test_each_format_is_refused_just_past_each_limit(tmp_path, monkeypatch, kind
 
 def test_a_gzip_file_that_unpacks_past_the_limit_is_refused_in_little_memory(tmp_path):
     path = tmp_path / "data.csv.gz"
-    path.write_bytes(gzip.compress(b"1,a\n2,b\n" * 2**19) * 300)
+    path.write_bytes(gzip.compress((b"1," + b"a" * 1021 + b"\n") * 2**12) * 300)
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match="1,073,741,824 bytes unpacked"):
@@ -67,3 +67,25 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused(tmp_path):
 def test_too_many_classes():
     with pytest.raises(InputError, match="200 classes"):
         Dataset(np.zeros((1005, 1)), [f"c{i % 201}" for i in range(1005)])
+
+
+@pytest.mark.parametrize(
+    ("row", "rows", "what"),
+    [
+        (b"0.25,a\n", 2_200_000, "rows"),
+        (b"0.25,a\r", 2_200_000, "rows"),
+        (b"1," * 21_000 + b"a\n", 1000, "columns"),
+        (b"1;" * 999 + b"a\n", 20_000, "cells"),
+    ],
+    ids=["rows", "old line ends", "columns", "cells"],
+)
+def test_text_past_a_limit_is_refused_without_being_held(tmp_path, monkeypatch, row, rows, what):
+    monkeypatch.setitem(MOST, "cells", 10**7)
+    (path := tmp_path / "data.csv").write_bytes(row * rows)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=f"the limit is [\\d,]+ {what}"):
+            Dataset.from_file(path)
+        assert tracemalloc.get_traced_memory()[1] < 8e6
+    finally:
+        tracemalloc.stop()

@@ -79,3 +79,23 @@ def test_outcome_columns_are_read_with_every_row_and_are_no_features(tmp_path):
     assert len(set(table.groups)) == 9
     with pytest.raises(aggbench.InputError, match="two purposes"):
         aggbench.read_table(path, ["grade", 4])
+
+
+def test_a_last_column_of_rare_remarks_is_not_taken_for_the_target(tmp_path):
+    text = "x,y,remark\n" + "".join(
+        f"{i},{'ab'[i % 2]},{('redo', 'late', '', '', '')[i % 5]}\n" for i in range(20)
+    )
+    with pytest.raises(aggbench.InputError, match=r"'remark', is empty in 12 of 20 .* --target"):
+        read_text(tmp_path, text)
+    assert class_counts(read_text(tmp_path, text, target="remark")) == {"late": 4, "redo": 4}
+
+
+def test_the_default_target_names_a_likelier_column(tmp_path):
+    text = TEXT.replace("Out Come", "Class")
+    assert "last column, 'grade', and not 'Class'" in said(read_text(tmp_path, text))
+    assert "and not" not in said(read_text(tmp_path, text.replace("grade", "label")))
+
+
+def test_a_column_with_no_values_is_named(tmp_path):
+    text = "x,formula,y\n" + "".join(f"{i},,{'ab'[i % 2]}\n" for i in range(8))
+    assert "no row has a value in column 'formula'" in said(read_text(tmp_path, text))

@@ -164,7 +164,9 @@ def test_another_server_does_not_get_this_ones_data(both, monkeypatch):
         other.stop()
 
 
-@pytest.mark.parametrize("typed", ["", "/", "/api", "/api/v1/xml", "/api/v1/xml/"])
+@pytest.mark.parametrize(
+    "typed", ["", "/", "/api", "/api/v1", "/api/v1/json", "/api/v1/xml", "/api/v1/xml/"]
+)
 def test_a_server_is_named_with_or_without_its_api_path(monkeypatch, typed):
     monkeypatch.setenv("AGGBENCH_OPENML_URL", f"http://mirror.invalid:81{typed}")
     assert Server.of("openml", USUAL).api == "http://mirror.invalid:81/api/v1/xml"

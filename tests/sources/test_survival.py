@@ -272,3 +272,17 @@ def test_the_registry_table_gives_what_the_libraries_alone_give(shared_data):
     # The columns' order and SMOTE's draws differ, so the forests are not the same.
     assert honest.scores.query("metric == 'auc'").value.item() == pytest.approx(expected, abs=0.03)
     assert leaky.scores.query("metric == 'auc'").value.item() == pytest.approx(0.98, abs=0.01)
+
+
+def test_seers_marks_are_missing_in_a_feature_too(read):
+    table = cohort().assign(size=[*(f"{i:03}" for i in range(398)), "Blank(s)", "Unknown"])
+    sizes = read(table.assign(status="Dead"), cuts="12").X["size"]
+    assert sizes.fillna(-1).tolist() == [*range(398), -1, -1]
+
+
+def test_a_column_that_tells_who_died_is_named(read):
+    table = cohort().assign(status=["Dead", "Alive"] * 200, months=range(400))
+    table = table.assign(cause=["Heart", "Alive", "Stomach", "Alive"] * 100, site="Stomach")
+    table["year"] = (2000 + table.months % 7).where(table.status == "Dead")
+    told = [notice for notice in read(table).notices if "tells who died" in notice]
+    assert [notice.split()[1] for notice in told] == ["'cause'", "'year'"]

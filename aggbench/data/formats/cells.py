@@ -27,11 +27,24 @@ class Gathered:
     lines: Array
 
 
-def check_extent(content: bytes) -> None:
-    """Refuse text that is far past the limits, before time and memory go into decoding it."""
-    check_limit("rows", (content.count(b"\n") - MOST["columns"]) // 2)
-    first = content[:_CHARACTERS_AT_ONCE].partition(b"\n")[0].partition(b"\r")[0]
-    check_limit("columns", max(first.count(mark) for mark in b",;\t") // 2)
+def check_extent(chunks: Iterable[bytes]) -> None:
+    """Refuse text that is past the limits, before time and memory go into decoding it.
+
+    The counts are lower bounds, with room for a header, comments and blank lines.
+    """
+    rows = cells = -MOST["columns"]
+    end = mark = b""
+    for chunk in chunks:
+        if not end:
+            end = b"\n" if b"\n" in chunk else b"\r"
+            mark = max((b",", b";", b"\t"), key=chunk.count)
+            first = chunk.partition(end)[0]
+            check_limit("columns", first.count(mark) // (2 if b'"' in first else 1))
+        codes = np.frombuffer(chunk, np.uint8)
+        rows += int(np.count_nonzero(np.diff(np.flatnonzero(codes == ord(end))) > 3))
+        cells += int(np.count_nonzero(codes == ord(mark)))
+        check_limit("rows", rows)
+        check_limit("cells", cells)
 
 
 def lines_of(text: str) -> Iterator[str]:

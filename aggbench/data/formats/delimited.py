@@ -79,7 +79,8 @@ def read(text: str, layout: Layout) -> Table:
     present = [mark for mark in _TRUST if any(mark in line for line in sample)]
     delimiter = layout.delimiter or max(present or [","], key=lambda mark: _fit(sample, mark))
     rows = _rows(itertools.chain(head, lines), delimiter, layout.skip_rows)
-    plain = "," not in text or (delimiter == "," and '"' not in text)
+    # Semicolons and tabs are what spreadsheets write where 1.480 is a thousand and more.
+    plain = delimiter not in ";\t" and ("," not in text or (delimiter == "," and '"' not in text))
     table = table_in(rows, layout.header, "line", marks_in_doubt=not plain)
     if len(table.columns) < 2:
         raise InputError("found one column only; if there are more, give the --delimiter")

@@ -51,9 +51,31 @@ def _title_length(sample: Sequence[Row], width: int) -> int:
         )
         if _is_comment(row) and (len(row.cells) != width or _names_follow(sample, count, width)):
             continue
+        if _numbers_the_names(filled, _filled(sample[count + 1])) and not _recurs(
+            sample[count + 1], sample[count + 2 :]
+        ):
+            continue
         if not sparse or not is_word(filled[0]) or count >= _LONGEST_TITLE:
             return count
+        if _recurs(row, sample[count + 1 :]):
+            return count
     return len(sample) - 1
+
+
+def _numbers_the_names(filled: list[str], following: list[str]) -> bool:
+    """Whether a row only counts the columns, from 0 or 1, above a row of their names."""
+    counting = [[str(n + start) for n in range(len(filled))] for start in (0, 1)]
+    names = len(following) >= len(filled) > 2 and all(map(is_word, following))
+    return names and filled in counting
+
+
+def _recurs(row: Row, below: Sequence[Row]) -> bool:
+    """Whether each of a row's cells is a common value of its column, as in a row of data."""
+    return all(
+        sum(other.cells[position : position + 1] == [cell] for other in below) > 1
+        for position, cell in enumerate(row.cells)
+        if tidy(cell)
+    )
 
 
 def _names_follow(sample: Sequence[Row], index: int, width: int) -> bool:
