@@ -63,7 +63,6 @@ def check_same_rows(ensemble: Any, train: Query, y: Array) -> None:
     With other rows, or the same ones in another order, "out-of-bag" rows would be in-bag ones.
     """
     counts = draws_of(ensemble, len(y), _TREES_CHECKED)()
-    # Trees with random splits may send a missing value elsewhere than they did in training.
     whole = ~np.isnan(train.X).any(axis=1)
     for t, model in enumerate(ensemble.estimators_[:_TREES_CHECKED]):
         tree, drawn = model.tree_, counts[t] > 0
@@ -72,11 +71,14 @@ def check_same_rows(ensemble: Any, train: Query, y: Array) -> None:
         # A tree counts a repeated row once, unless it was handed copies.
         times = counts[t] if tree.n_node_samples[0] > drawn.sum() else drawn
         short = tree.n_node_samples - np.bincount(leaves, times[rows], minlength=tree.node_count)
-        if short[tree.children_left < 0].clip(min=0).sum() > times[~whole].sum():
+        # With missing values, scikit-learn may route a row elsewhere than it did in training;
+        # older versions even rows that are whole.
+        slack = 0 if whole.all() else times[~whole].sum() + 0.25 * times.sum()
+        if short[tree.children_left < 0].clip(min=0).sum() > slack:
             raise _other_rows()
         if tree.n_node_samples[0] == times.sum():  # no row had a weight of zero
             columns = np.searchsorted(model.classes_, y[rows]).clip(max=len(model.classes_) - 1)
-            if (tree.value[leaves, 0, columns] == 0).sum() > 0.1 * len(rows):
+            if (tree.value[leaves, 0, columns] == 0).sum() > 0.1 * len(rows) + slack:
                 raise _other_rows()
 
 
