@@ -5,6 +5,7 @@ import unicodedata
 
 import pandas as pd
 
+from aggbench.comparison.extras import is_mean_of, is_summary
 from aggbench.comparison.grid import MOST_RULES, Measure
 from aggbench.comparison.headings import LABELS, LAYOUTS, SIZES, SPLIT, labelled, plain
 from aggbench.comparison.study import Study
@@ -31,6 +32,11 @@ def study_of_table(table: pd.DataFrame | Table, metric: str | None, lower_is_bet
     scores = _with_splits(scores, notices).dropna(subset="value")
     if scores.empty:
         raise InputError("the table has no scores.")
+    if len(datasets) > 3 and _ends_in_means(scores[scores["metric"] == names[0]], datasets[-1]):
+        notices.append(
+            f"The scores of {datasets[-1]} are the means of the other datasets'. It is counted as "
+            "a dataset, so delete it if it is a summary."
+        )
 
     own = [name for name in names if plain(name) not in _KNOWN]
     usual = own if lower_is_better else [name for name in names if plain(name) == "accuracy"]
@@ -49,6 +55,11 @@ def study_of_table(table: pd.DataFrame | Table, metric: str | None, lower_is_bet
     return Study(
         scores, datasets, rules, measures, settings, notices=tuple(notices), guessed_margins=True
     )
+
+
+def _ends_in_means(scores: pd.DataFrame, last: str) -> bool:
+    means = scores.groupby(["rule", "dataset"])["value"].mean().unstack()
+    return last in means and is_mean_of(means[last], means.drop(columns=last))
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -77,6 +88,10 @@ def _long(frame: pd.DataFrame, metric: str, notices: list[str]) -> pd.DataFrame:
         raise InputError(f"the table has no column of scores. {LAYOUTS}")
     if "rule" not in keys or columns != ["value"]:
         across = _across(keys, columns, notices)
+        summaries = [name for name in columns if across == "dataset" and is_summary(name)]
+        if 0 < len(summaries) < len(columns):
+            notices.append(f"Columns left out as summaries of the others: {listed(summaries)}.")
+            columns = [name for name in columns if name not in summaries]
         if across != "dataset" and len(columns) > MOST_RULES:
             raise InputError(
                 f"a comparison takes at most {MOST_RULES} {across}s, not {len(columns):,}."
@@ -126,7 +141,10 @@ def _with_splits(scores: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     if again.any() and named:
         where = ", ".join(f"{key} {scores[again].iloc[0][key]!r}" for key in [*cell[:2], *named])
         raise InputError(f"the table has two scores for {where}.")
-    if again.any():
+    if again.any() and scores.duplicated([*cell, "value"]).equals(again):
+        notices.append("Rows that repeat an earlier one were counted once.")
+        scores = scores[~again]
+    elif again.any():
         notices.append(
             "Several scores of a rule on one dataset were taken as its splits, and averaged."
         )

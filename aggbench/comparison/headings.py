@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from aggbench.arrays import Array
+from aggbench.comparison.extras import derived_columns, is_size, is_summary, without_spread
 from aggbench.comparison.wording import listed
 from aggbench.data import numerals
 from aggbench.data.table import TEXT, Table, tidy
@@ -17,7 +18,10 @@ LABELS = ("dataset", "rule", "metric", *SPLIT)
 SIZES = ("n_train", "n_test")
 _SPELLINGS = {
     "dataset": ("dataset", "datasets", "dataset_name", "data_set", "data", "task", "task_id"),
-    "rule": ("rule", "method", "classifier", "classifier_name", "model", "algorithm", "estimator"),
+    "rule": (
+        *("rule", "method", "classifier", "classifier_name", "model", "model_name", "algorithm"),
+        *("estimator", "learner", "approach"),
+    ),
     "value": ("value", "score"),
     "metric": ("metric",),
     "repeat": ("repeat", "repetition", "run", "seed"),
@@ -26,8 +30,8 @@ _SPELLINGS = {
     "n_train": ("n_train",),
     "n_test": ("n_test",),
 }
+_FOLD = re.compile(r"(fold|split)_?\d+")
 _COUNTER = re.compile(r"unnamed:_\d+|index|id|no\.?|#")
-_SUMMARY_ROW = re.compile(r"(mean|average|avg\.?|median|total)(_ranks?)?|ranks?")
 # Columns named "mean", "median" or "rank" may well be rules.
 _SUMMARY_COLUMN = re.compile(r"(mean|average|avg\.?)_ranks?")
 _STARTS_AS_NUMBER = re.compile(r"\W{0,2}\d")
@@ -48,10 +52,10 @@ def labelled(table: Table, notices: list[str]) -> pd.DataFrame:
     roles = _roles(table, notices)
     if summaries := [name for name in table.columns if _SUMMARY_COLUMN.fullmatch(plain(name))]:
         notices.append(f"Columns left out as summaries of the others: {listed(summaries)}.")
-    if dataset := roles.get("dataset"):
-        cells = table.text(dataset)
-        rows = [name for name in dict.fromkeys(cells) if _SUMMARY_ROW.fullmatch(plain(name))]
-        if rows:
+    for label in (roles[role] for role in ("dataset", *SPLIT) if role in roles):
+        cells = table.text(label)
+        rows = [name for name in dict.fromkeys(cells) if is_summary(name)]
+        if 0 < len(rows) < len(set(cells)):
             notices.append(f"Rows left out as summaries of the others: {listed(rows)}.")
             table = table.keep(~np.isin(cells, rows))
 
@@ -65,17 +69,27 @@ def labelled(table: Table, notices: list[str]) -> pd.DataFrame:
             frame[role] = _scores(table, name)
     others = [name for name in table.columns if name not in {*roles.values(), *summaries}]
     others = [name for name in others if name not in table.unnamed or any(table.text(name))]
-    if unused := [name for name in others if "value" in roles or _is_remarks(table, name)]:
+    if unused := [name for name in others if "value" in roles or _is_aside(table, name)]:
         notices.append(f"Columns that were not used: {listed(unused)}.")
-    for name in (name for name in others if name not in unused):
+    others = [name for name in others if name not in unused]
+    for name in others:
         if name in table.unnamed:
             raise InputError(f"column {name} (from 0) has scores but no name.")
         frame[name] = _scores(table, name)
-    return pd.DataFrame(frame)
+    scores = pd.DataFrame(frame)
+    if derived := derived_columns(scores[others]):
+        notices.append(f"Columns left out as spreads or means of the others: {listed(derived)}.")
+    read = [roles["value"]] if "value" in roles else others
+    texts = (cell for name in read if table.columns[name].type == TEXT for cell in table.text(name))
+    if cell := next((cell for cell in texts if without_spread(cell) != cell), None):
+        notices.append(f"Of a cell such as {cell!r}, only the first number is used.")
+    return scores.drop(columns=derived)
 
 
-def _is_remarks(table: Table, name: str) -> bool:
-    """Words alone. A cell such as "0.85 ± 0.02" is a score that cannot be read, and no remark."""
+def _is_aside(table: Table, name: str) -> bool:
+    """A dataset's size, or remarks. "0.85*" is a score that cannot be read, and no remark."""
+    if is_size(name) and _kind(table, name) == "whole":
+        return True
     cells = table.text(name)
     return any(map(numerals.is_word, cells)) and not any(map(_STARTS_AS_NUMBER.match, cells))
 
@@ -84,8 +98,9 @@ def _parsed(table: Table, name: str) -> Array:
     cells = table.text(name)
     values = dict.fromkeys(cells, np.nan)
     for word in (word for word in values if not numerals.is_missing_number(word)):
-        value = numerals.parse(word, table.decimal or ".")
-        in_doubt = not table.decimal and "," in word and value != numerals.parse(word, ",")
+        score = without_spread(word)
+        value = numerals.parse(score, table.decimal or ".")
+        in_doubt = not table.decimal and "," in score and value != numerals.parse(score, ",")
         if value is None or in_doubt:
             advice = "Give the decimal mark: --decimal . or --decimal ," if in_doubt else LAYOUTS
             raise InputError(
@@ -112,7 +127,7 @@ def _scores(table: Table, name: str) -> Array:
 
 def _kind(table: Table, name: str) -> str:
     """What a column holds: words, whole numbers or fractions."""
-    cells = table.text(name)[:_ROWS_LOOKED_AT]
+    cells = [*map(without_spread, table.text(name)[:_ROWS_LOOKED_AT])]
     if sum(map(numerals.is_word, cells)) > sum(map(numerals.is_number, cells)):
         return "words"
     return "whole" if all(cell.isdecimal() for cell in cells) else "fractions"
@@ -125,11 +140,12 @@ def _roles(table: Table, notices: list[str]) -> dict[str, str]:
     for role, spellings in _SPELLINGS.items():
         for name in (by_plain[each] for each in spellings if each in by_plain):
             # In a wide table "model", "data" or "score" may be the name of a rule.
-            kinds = ("words",) if role == "rule" else ("words", "whole")
             if role == "value":
                 fits = "rule" in roles
+            elif role == "rule":
+                fits = plain(name) == role or _names_rules(table, name)
             else:
-                fits = plain(name) == role or _kind(table, name) in kinds
+                fits = plain(name) == role or _kind(table, name) != "fractions"
             if fits:
                 roles.setdefault(role, name)
 
@@ -139,12 +155,23 @@ def _roles(table: Table, notices: list[str]) -> dict[str, str]:
         roles["counter"] = free.pop(0)
     if "dataset" not in roles:
         if free and _kind(table, free[0]) == "words":
-            roles["dataset"] = free[0]
+            # Folds overlap, so the test over datasets would give them far too small a p.
+            labels = (cell for cell in table.text(free[0]) if not is_summary(cell))
+            are_folds = "fold" not in roles and all(_FOLD.fullmatch(plain(c)) for c in labels)
+            roles["fold" if are_folds else "dataset"] = free[0]
         elif "counter" in roles and roles.keys().isdisjoint(["rule", *SPLIT]):
             roles["dataset"] = roles.pop("counter")
             if first not in table.unnamed:
                 notices.append(f"The column {first} is taken to name the datasets.")
     return roles
+
+
+def _names_rules(table: Table, name: str) -> bool:
+    """Words do. So do numbers beside a column of values, and whole numbers beside fractions."""
+    kind = _kind(table, name)
+    if kind == "words" or "value" in map(plain, table.columns):
+        return True
+    return kind == "whole" and _kind(table, list(table.columns)[-1]) == "fractions"
 
 
 def _numbers_rows(table: Table, first: str) -> bool:
