@@ -11,6 +11,7 @@ from aggbench.comparison import Comparison
 from aggbench.comparison.rows import DELONG, MCNEMAR
 from aggbench.comparison.verdict import Pair
 from aggbench.comparison.wording import (
+    ONE_DATASET,
     Units,
     counted,
     listed,
@@ -96,6 +97,12 @@ def _print_rows(rows: list[list[str]]) -> None:
 
 def _remarks(comparison: Comparison, units: Units) -> list[str]:
     pairs = comparison.headline
+    undefined = [
+        f"{comparison.metric} is undefined on {listed(datasets)}: {reason.rstrip('.')}."
+        for reason, datasets in comparison.why_undefined.items()
+    ]
+    if comparison.obstacle:
+        return [f"Nothing could be compared: {comparison.obstacle}.", *undefined]
     remarks = []
     if tests := list(dict.fromkeys(pair.evidence.test for pair in pairs if pair.evidence.test)):
         here = "these datasets" if comparison.suite_wide else "that dataset"
@@ -112,6 +119,9 @@ def _remarks(comparison: Comparison, units: Units) -> list[str]:
             f"Too few datasets{who}: no rule can be better or worse on fewer than "
             f"{min(pair.fewest_possible for pair in few)}."
         )
+    if pairs and len(comparison.datasets) == 1:
+        remarks.append(ONE_DATASET)
+    remarks += undefined
     about: dict[str, dict[str, None]] = defaultdict(dict)
     for pair in pairs:
         if pair.mean_disagrees:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from aggbench.comparison.grid import grids_of
+from aggbench.comparison.grid import Grid, grids_of
 from aggbench.comparison.result import Comparison
 from aggbench.comparison.study import Study, study_of_run
-from aggbench.comparison.wording import as_csv
+from aggbench.comparison.wording import as_csv, units_of
 from aggbench.errors import InputError, unknown
 from aggbench.registry.decorators import mark_of
 from aggbench.runfolder.reading import Run, open_run
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["Comparison", "compare", "write_comparison"]
 
 ALPHA = 0.05
+_WIDE_MARGIN = 0.1
 Rule = str | Callable[..., object]  # Its label, or the function itself.
 
 
@@ -77,12 +78,7 @@ def compare(
         rows = study.optimal[study.optimal["metric"] == metric]
         optimum = rows.groupby("dataset", observed=True)["value"].mean().to_dict()
     grids = grids_of(study.scores, list(measures.values()), study.datasets, study.rules)
-    notices, grid = study.notices, grids[metric]
-    if margin is None and study.guessed_margins and (abs(grid.means[grid.complete]) > 2).any():
-        notices += (
-            f"The margin of equivalence, {grid.measure.margin:g}, suits scores from 0 to 1. "
-            "These are larger, so give one in their units with --margin.",
-        )
+    doubts = _doubts_on_margin(grids[metric], guessed=margin is None and study.guessed_margins)
     return Comparison(
         grids,
         baseline,
@@ -92,13 +88,32 @@ def compare(
         study.predictions,
         per_dataset=bool(settings.get("per_dataset")),
         leak=study.leak,
-        notices=notices,
+        notices=(*study.notices, *doubts),
         optimum=optimum,
+        undefined={
+            gap["dataset"]: gap["reason"] for gap in study.undefined if gap["metric"] == metric
+        },
     )
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
     (folder / "comparison.csv").write_text(as_csv(comparison.table), "utf-8", newline="")
+
+
+def _doubts_on_margin(grid: Grid, guessed: bool) -> list[str]:
+    """A margin is in the scores' own units, and a slip between shares and percent is 100-fold."""
+    margin, scores = grid.measure.margin, abs(grid.means[grid.complete])
+    if guessed and (scores > 2).any():
+        return [
+            f"The margin of equivalence, {margin:g}, suits scores from 0 to 1. These are larger, "
+            f"so give one in their units with --margin: for percentages, --margin {100 * margin:g}."
+        ]
+    if margin >= _WIDE_MARGIN and scores.any() and (units := units_of(grid)).name:
+        return [
+            f"The margin of equivalence is {units.setting(margin)}, since it is in the scores' "
+            f"own units. For {units.setting(margin / 100)}, give --margin {margin / 100:g}."
+        ]
+    return []
 
 
 def _among(kind: str, name: object, choices: list[str]) -> str:

@@ -36,6 +36,7 @@ class Comparison:
     leak: str | None = None
     notices: tuple[str, ...] = ()
     optimum: dict[str, float] = field(default_factory=dict)  # The Bayes-optimal score, by dataset.
+    undefined: dict[str, str] = field(default_factory=dict)  # Why a dataset lacks the metric.
 
     def __repr__(self) -> str:
         headline = self.table[self.table["metric"] == self.metric]
@@ -75,6 +76,26 @@ class Comparison:
     @cached_property
     def headline(self) -> tuple[Pair, ...]:
         return tuple(pair for pair in self.pairs if pair.measure.name == self.metric)
+
+    @property
+    def obstacle(self) -> str:
+        """Why no rule at all could be set against the baseline; empty if one could."""
+        complete = self.grid.complete
+        if not self.headline or any(pair.datasets for pair in self.headline):
+            return ""
+        if not complete.any():
+            return "no rule has a complete set of scores"
+        if not complete[:, self.rules.index(self.baseline)].any():
+            return "the baseline lacks scores on every dataset"
+        return "no other rule has complete scores where the baseline has"
+
+    @property
+    def why_undefined(self) -> dict[str, list[str]]:
+        """The datasets on which the headline metric is undefined, by reason."""
+        reasons: dict[str, list[str]] = {}
+        for dataset, reason in self.undefined.items():
+            reasons.setdefault(reason, []).append(dataset)
+        return reasons
 
     @cached_property
     def table(self) -> pd.DataFrame:

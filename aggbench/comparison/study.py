@@ -1,6 +1,6 @@
 """Scores with what is known about them, whether they come from a run or from a bare table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,7 @@ class Study:
     leak: str | None = None
     notices: tuple[str, ...] = ()
     guessed_margins: bool = False
+    undefined: Sequence[Mapping[str, Any]] = ()  # dataset, metric, reason
 
 
 def study_of_run(run: "Run") -> Study:
@@ -56,4 +57,5 @@ def study_of_run(run: "Run") -> Study:
         predictions=predictions,
         optimal=controls[controls["control"] == "bayes-optimal"] if len(controls) else None,
         leak=manifest.get("leak"),
+        undefined=manifest.get("undefined", ()),
     )

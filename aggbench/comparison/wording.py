@@ -12,6 +12,7 @@ from aggbench.comparison.grid import Grid
 from aggbench.comparison.verdict import Pair
 
 NONE = "n/a"
+ONE_DATASET = "One dataset says nothing of how these rules would compare on others."
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]+(e[+-]?\d+)?$)")
 _NOT_SHARES = {"log-loss"}

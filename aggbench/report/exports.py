@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -12,6 +13,11 @@ from aggbench.report.document import Column, Table, spans
 _MOST_ROWS = 40  # More do not fit on a page.
 _MOST_CHARACTERS = 105  # Nor do more across it.
 _VERDICT_COLUMNS = 9  # A table with this few columns is read across, so it stays whole.
+_SHRUNK_TO_FIT = (
+    "% With graphicx loaded, a table wider than the line shrinks to fit.",
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+    r"\usebox0",
+)
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho varsigma "
     "sigma tau upsilon phi chi psi omega"
@@ -33,6 +39,7 @@ _SPELLED = {
     "–": "--",
     "—": "---",
     "’": "'",
+    "†": r"$^\dagger$",
     "×": r"$\times$",
     "±": r"$\pm$",
     "▲": r"$\uparrow$",
@@ -51,6 +58,7 @@ def table_as_csv(table: Table) -> str:
 
 def table_as_latex(table: Table) -> str:
     """A float, or a longtable where a page is too short; several where it is too narrow."""
+    table = _with_daggers(table)
     long = len(table.rows) > _MOST_ROWS
     parts = list(_parts(table))
     lines = [f"% Needs \\usepackage{{{'booktabs,longtable' if long else 'booktabs'}}}"]
@@ -69,9 +77,25 @@ def table_as_latex(table: Table) -> str:
             lines += [*body, r"\end{longtable}", r"\endgroup"]
         else:
             lines += [r"\begin{table}[htbp]", r"\centering", caption + r"\smallskip", size]
-            lines += [r"\begin{tabular}" + layout, *head, *body, r"\bottomrule"]
-            lines += [r"\end{tabular}", r"\end{table}"]
+            lines += [r"\sbox0{%", r"\begin{tabular}" + layout, *head, *body, r"\bottomrule"]
+            lines += [r"\end{tabular}}%", *_SHRUNK_TO_FIT, r"\end{table}"]
     return "\n".join(lines) + "\n"
+
+
+def _with_daggers(table: Table) -> Table:
+    """As in the figures, since the word would make the table too wide for a page."""
+
+    def marked(column: Column) -> Column:
+        if column.numeric or not column.tones:
+            return column
+        return replace(column, texts=[t.replace(" (exploratory)", "†") for t in column.texts])
+
+    columns = [*map(marked, table.columns)]
+    if all(new.texts == old.texts for new, old in zip(columns, table.columns, strict=True)):
+        return table
+    return replace(
+        table, columns=columns, caption=f"{table.caption} † marks an exploratory verdict."
+    )
 
 
 def _width(columns: Sequence[Column]) -> int:

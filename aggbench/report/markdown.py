@@ -31,7 +31,7 @@ def as_markdown(document: Document) -> str:
                 parts.append(_folded(getattr(block, "folded", ""), _block(block)))
         if long:
             left = listed([f"`{block.file}`" for block in long], most=len(long))
-            parts.append(f"*Too large for this page, and in report.html: {left}.*")
+            parts.append(f"*Only in report.html: {left}.*")
     return "\n\n".join(parts) + "\n"
 
 

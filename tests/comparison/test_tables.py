@@ -13,6 +13,7 @@ import aggbench
 TABLE = wide(boost=np.linspace(0.005, 0.02, 8), knn=np.linspace(-0.03, 0.02, 8)).round(4)
 CLEAN = aggbench.compare(TABLE).table
 WIDE, LONG = TABLE.to_csv(), long(TABLE).to_csv(index=False)
+SIZES = pd.DataFrame({"#Instances": range(100, 108), "n_classes": 2}, index=TABLE.index)
 SAVED = {
     "wide": WIDE,
     "long": LONG,
@@ -31,6 +32,14 @@ SAVED = {
     "stray spaces": WIDE.replace(",", " , "),
     "percent signs": TABLE.map("{:.2%}".format).to_csv(),
     "a row of means": WIDE + "Mean,0.7,0.71,0.69\n",
+    "other summary rows": WIDE + "Avg. accuracy (%),70,71,69\nStd:,.1,.1,.1\nWins,1,5,2\n",
+    "a column of means": TABLE.assign(Mean=TABLE.mean(axis=1).round(4)).to_csv(),
+    "rules in rows, with means": TABLE.T.assign(Average=TABLE.mean()).rename_axis("model").to_csv(),
+    "columns of spreads": TABLE.assign(majority_std=0.01, **{"boost (SD)": 0.02}).to_csv(),
+    "sizes before the scores": pd.concat([SIZES, TABLE], axis=1).to_csv(),
+    "a spread in each cell": TABLE.map("{} ± 0.02".format).to_csv(),
+    "a spread in brackets": TABLE.map("{:.2%} (1.5)".format).to_csv(index=False),
+    "a row pasted twice": LONG + LONG.splitlines()[1],
     "a column of remarks": TABLE.assign(Remarks="checked").to_csv(),
     "a slip in a name": LONG.replace("d0,majority", "d0,Majority.").replace("d3,knn", "D3,knn"),
 }
@@ -80,6 +89,43 @@ def test_names_that_differ_in_case_are_two_rules_where_both_have_scores():
     assert aggbench.compare(TABLE.rename(columns={"boost": "KNN"})).challengers == ("KNN", "knn")
 
 
+@pytest.mark.parametrize("heading", ["fold", ""])
+def test_rows_of_folds_are_not_datasets_and_their_mean_is_no_fold(tmp_path, heading):
+    clean = aggbench.compare(TABLE.set_axis(range(8)).rename_axis("fold"))
+    text = WIDE.replace("dataset", heading).replace("\nd", "\nFold ") + "mean,0.7,0.71,0.69\n"
+    pd.testing.assert_frame_equal(compared(tmp_path, text).table, clean.table)
+    assert not clean.suite_wide
+
+
+def test_a_lone_dataset_may_be_called_overall():
+    assert aggbench.compare(folds(np.zeros(3), "overall")).datasets == ("overall",)
+
+
+def test_spreads_with_decimal_commas():
+    table = TABLE.map(lambda score: f"{score}+/-0.02".replace(".", ","))
+    pd.testing.assert_frame_equal(aggbench.compare(table).table, CLEAN)
+
+
+def test_names_that_only_look_like_summaries_are_kept():
+    table = TABLE.rename(index={"d0": "mean-shift", "d7": "ALL"})
+    comparison = aggbench.compare(table.assign(**{"knn-sd": table["knn"], "mean": table["boost"]}))
+    assert comparison.challengers == ("boost", "knn", "knn-sd", "mean")
+    assert (len(comparison.datasets), comparison.notices) == (8, ())
+
+
+@pytest.mark.parametrize("value", ["value", "accuracy"])
+def test_rules_named_by_numbers_in_a_long_table(value):
+    table = long(TABLE.set_axis([1, 10, 100], axis=1))
+    found = aggbench.compare(table.rename(columns={"rule": "Method", "value": value})).table
+    assert found["rule"].tolist() == ["10", "100"] and found["p"].equals(CLEAN["p"])
+
+
+def test_a_margin_typed_in_points_is_pointed_out():
+    (notice,) = aggbench.compare(TABLE, margin=0.2).notices
+    assert "is 20 points" in notice and "--margin 0.002" in notice
+    assert aggbench.compare(TABLE * 100, margin=0.2).notices == ()
+
+
 def test_known_metrics_bring_their_direction_and_margin():
     table = long(TABLE).rename(columns={"value": "Accuracy"})
     comparison = aggbench.compare(table.assign(log_loss=1 - table["Accuracy"]))
@@ -93,9 +139,12 @@ def test_known_metrics_bring_their_direction_and_margin():
     ("table", "notice"),
     [
         (long(TABLE).rename(columns={"value": "error"}), "Higher is taken to be better for error"),
-        (TABLE * 100, "give one in their units with --margin"),
+        (TABLE * 100, "for percentages, --margin 0.2"),
         (folds(np.linspace(0, 0.01, 10), k=5), "5-fold cross-validation"),
-        (pd.concat([TABLE, TABLE]), "taken as its splits"),
+        (pd.concat([TABLE, TABLE + 0.01]), "taken as its splits"),
+        (pd.concat([TABLE, TABLE]), "counted once"),
+        (TABLE.map("{} ± 0.02".format), "only the first number"),
+        (pd.concat([TABLE, TABLE.mean().round(3).to_frame("Mittel").T]), "Mittel are the means"),
         (TABLE.assign(Remarks="checked"), "not used: Remarks"),
     ],
 )
@@ -107,7 +156,7 @@ def test_a_guess_is_said(table, notice):
     ("text", "message"),
     [
         ("", "no rows"),
-        (WIDE.replace("0.505", "0.505 ± 0.01"), "'0.505 ± 0.01' at line 2"),
+        (WIDE.replace("0.505", "0.505 or 0.51"), "'0.505 or 0.51' at line 2"),
         (WIDE.replace("0.505", "inf"), "inf at line 2"),
         (WIDE.replace("d2,", ","), "line 4 of the table names no dataset"),
         (TABLE[["boost"]].to_csv(), "needs two rules"),

@@ -100,8 +100,8 @@ def broken(pool):
     ("settings", "expected"),
     [
         ({"rules": ["majority"]}, "Only majority was run"),
-        ({"rules": [broken]}, "broken is not scored against majority"),
-        ({"rules": ["soft"], "baseline": broken}, "soft is not scored against broken"),
+        ({"rules": [broken]}, "no other rule has complete scores"),
+        ({"rules": ["soft"], "baseline": broken}, "the baseline lacks scores"),
     ],
 )
 def test_a_run_with_nothing_to_compare_still_has_a_report(tmp_path, settings, expected):

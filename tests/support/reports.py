@@ -40,12 +40,12 @@ def pdf_text(file):
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
 
 
-def compile_tables(folder, scratch, preamble=""):
+def compile_tables(folder, scratch, preamble=r"\usepackage[margin=1in]{geometry}", files="*"):
     """Every table of a report in one document. Returns pdfLaTeX's log; the PDF is paper.pdf."""
-    tables = sorted((folder / "tables").glob("*.tex"))
+    tables = sorted((folder / "tables").glob(f"{files}.tex"))
     body = "\n\\clearpage\n".join(file.read_text("utf-8") for file in tables)
     (scratch / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs,longtable}"
+        r"\documentclass{article}\usepackage{booktabs,longtable}"
         f"{preamble}\\begin{{document}}\n{body}\n\\end{{document}}",
         "utf-8",
     )

@@ -23,7 +23,14 @@ def blocks(subject: Subject) -> Iterator[Block]:
     controls = subject.controls
     if controls is None or not subject.comparison.grid.complete.any():
         return
-    if not subject.manifest["settings"].get("controls", True):
+    # A merged run has one line of its command for each part, but only one set of settings.
+    without = ["--no-controls" in line.split() for line in subject.manifest["command"].split("\n")]
+    if any(without) and not all(without):
+        yield Paragraph(
+            f"Some of the merged runs were made with {name('--no-controls')}, so their rules have "
+            "no placebo and lack part of the anatomy."
+        )
+    elif not subject.manifest["settings"].get("controls", True):
         yield Paragraph(
             f"This run was made with {name('--no-controls')}, which leaves out the placebo, the "
             "noise floor and part of the anatomy."

@@ -22,8 +22,10 @@ def blocks(subject: Subject) -> Iterator[Block]:
     rules = [rule for rule in subject.drawn if any(rule in each.curves for each in details)]
     text = f"The curves take the test rows of all splits together. They show {names(rules)}"
     if len(rules) < len(subject.comparison.rules):
-        choice = "those in focus" if subject.comparison.focus else "those with the largest gains"
-        text += f": the baseline and {choice}. {name('aggbench report --focus RULE')} draws others"
+        if len(rules) > 1 and rules[0] == subject.comparison.baseline:
+            choice = "in focus" if subject.comparison.focus else "with the largest gains"
+            text += f": the baseline and those {choice}"
+        text += f". {name('aggbench report --focus RULE')} draws others"
     if len(details) < len(drawable):
         text += f". They are drawn for the first {_MOST_PANELS} datasets"
     yield Paragraph(text + ".")

@@ -7,6 +7,7 @@ from typing import Any
 
 import aggbench
 from aggbench.comparison.evidence import CORRECTED_T, FEWEST_FOR_EQUIVALENCE, WILCOXON
+from aggbench.comparison.ranks import SHUFFLES
 from aggbench.comparison.rows import DELONG, MCNEMAR
 from aggbench.comparison.wording import counted, listed, printable
 from aggbench.report import columns
@@ -92,13 +93,17 @@ def _statistics(subject: Subject) -> str:
     comparison, margin = subject.comparison, subject.units.setting(subject.comparison.margin)
     if not comparison.headline:
         return ""
-    family = f"the {counted(len(comparison.challengers), 'comparison')} with the baseline"
+    if comparison.obstacle:
+        return f"No rule was compared with the baseline, since {comparison.obstacle}."
+    # Holm's correction does not count a rule that was never tested.
+    tested = [*{p.rule: None for p in comparison.headline if p.p is not None and not p.exploratory}]
+    family = f"the {counted(len(tested), 'comparison')} with the baseline"
     if comparison.focus:
-        family = f"the {counted(len(comparison.focus), 'rule')} in focus"
+        family = f"the {counted(len(tested), 'rule')} in focus"
     holm = f"with Holm's correction (Holm, 1979) over {family}, at α = {comparison.alpha:g}"
-    if len(comparison.focus or comparison.challengers) == 1:
+    if len(tested) < 2:
         holm = f"at α = {comparison.alpha:g}"
-        holm += f", with {name(comparison.focus[0])} alone in focus" if comparison.focus else ""
+        holm += f", with {names(comparison.focus)} alone in focus" if comparison.focus else ""
     opening = (
         f"Each rule was compared with {name(comparison.baseline)} in {name(comparison.metric)}"
     )
@@ -108,14 +113,18 @@ def _statistics(subject: Subject) -> str:
     tests = {pair.evidence.test for pair in subject.within or comparison.headline} - {WILCOXON}
     within = listed([words for test, words in _WITHIN.items() if test in tests])
     if comparison.suite_wide:
+        friedman = comparison.ranking.friedman
+        form = "in its F form (Iman and Davenport, 1980)"
+        if friedman and friedman.p_shuffled is not None:
+            form += f" and by {SHUFFLES:,} shuffles of the ranks, which decided"
         said = [
             f"{opening}, each dataset counting once by its mean over splits (Demšar, 2006). The "
             "test was the two-sided signed-rank test (Wilcoxon, 1945), from its exact distribution "
             f"and with zeros ranked (Pratt, 1959), {holm}. Intervals are paired t intervals.",
             f"{interval} (Schuirmann, 1987) on {FEWEST_FOR_EQUIVALENCE} datasets or more, or if "
             "all differences are zero.",
-            "Ranks were tested by Friedman's test (Friedman, 1937) in its F form (Iman and "
-            "Davenport, 1980), and grouped by pairwise signed-rank tests (Benavoli et al., 2016). "
+            f"Ranks were tested by Friedman's test (Friedman, 1937) {form}, and grouped by "
+            "pairwise signed-rank tests (Benavoli et al., 2016)." * bool(friedman),
             "The Bayesian signed-rank test is that of Benavoli et al. (2017).",
             f"Within a dataset, rules were compared by {within}." if within else "",
         ]

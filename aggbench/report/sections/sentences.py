@@ -15,20 +15,33 @@ _LINKS = {
 }
 
 
-def summary(pairs: Sequence[Pair], where: str) -> str:
-    """The answer in a sentence or two. `where` is "on 36 datasets", or the like."""
+def summary(pairs: Sequence[Pair], in_focus: bool) -> str:
+    """The answer in a sentence or two."""
     first = pairs[0]
-    scope = f"in {name(first.measure.name)} {where}"
+    winners = [pair for pair in pairs if pair.verdict == "better"]
+    scope = f"in {name(first.measure.name)}{_where(winners or pairs)}"
     if len(pairs) == 1:
         return f"{_claim(first)} {scope}."
     by_verdict = {v: [pair.rule for pair in pairs if pair.outcome == v] for v in _OUTCOMES}
     if better := by_verdict.pop("better"):
         opening = f"{names(better, 6)} {_be(len(better))} {strong('better')} than"
     else:
-        opening = f"{strong('No rule is shown to be better')} than"
+        opening = strong(f"No rule{' in focus' * in_focus} is shown to be better") + " than"
     rest = [f"{len(own)} {_be(len(own))} {verdict}" for verdict, own in by_verdict.items() if own]
-    tally = f" Of the {counted(len(pairs), 'rule')} compared, {listed(rest)}." if rest else ""
+    among = f"{counted(len(pairs), 'rule')} {'in focus' if in_focus else 'compared'}"
+    tally = f" Of the {among}, {listed(rest)}." if rest else ""
     return f"{opening} {name(first.baseline)} {scope}.{tally}"
+
+
+def _where(pairs: Sequence[Pair]) -> str:
+    """What these pairs were compared on. "Better on 36 datasets" would claim 36 wins."""
+    if dataset := pairs[0].dataset:
+        return f" on {name(dataset)}"
+    sizes = sorted({pair.datasets for pair in pairs} - {0})
+    if not sizes:
+        return ""
+    fewest = f"{sizes[0]:,} to " if len(sizes) > 1 else ""
+    return f" across {fewest}{counted(sizes[-1], 'dataset')}"
 
 
 def sentence(pair: Pair, units: Units, noise: float | None) -> str:

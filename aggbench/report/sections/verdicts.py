@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from aggbench.comparison.wording import counted, printable
+from aggbench.comparison.wording import ONE_DATASET, counted, printable
 from aggbench.report import columns
 from aggbench.report.document import (
     Alert,
@@ -57,6 +57,16 @@ def blocks(subject: Subject) -> Iterator[Block]:
         )
         yield from _pointers(subject)
         return
+    if comparison.obstacle:
+        yield Paragraph(
+            f"{strong('Nothing could be compared')} with {name(comparison.baseline)} in "
+            f"{name(comparison.metric)}: {comparison.obstacle}.",
+            lead=True,
+        )
+        yield from _pointers(subject)
+        yield _table(subject, f"on {counted(len(comparison.datasets), 'dataset')}")
+        yield from _other_metrics(subject)
+        return
     several = len({pair.dataset for pair in comparison.headline}) > 1
     yield from _by_setting(subject) if several else _as_one(subject)
     yield from _optimum(subject)
@@ -74,6 +84,11 @@ def _pointers(subject: Subject) -> Iterator[Block]:
     datasets = subject.manifest.get("datasets", ())
     failed = {gap["rule"] or gap["dataset"]: None for gap in subject.manifest.get("failures", ())}
     said = [f"{strong('Some cells failed')}, for {names([*failed], 4)}."] if failed else []
+    said += [
+        f"{name(subject.comparison.metric)} is undefined on {names(own, 4)}: "
+        f"{printable(reason).rstrip('.')}."
+        for reason, own in subject.comparison.why_undefined.items()
+    ]
     if warned := sum(bool(dataset["warnings"]) for dataset in datasets):
         said.append(f"There are warnings about {counted(warned, 'dataset')}.")
     if said:
@@ -85,7 +100,7 @@ def _as_one(subject: Subject) -> Iterator[Block]:
     dataset = pairs[0].dataset
     where = f"on {name(dataset) if dataset else counted(len(comparison.datasets), 'dataset')}"
     tested = [pair for pair in pairs if not pair.exploratory]
-    yield Paragraph(sentences.summary(tested, where), lead=True)
+    yield Paragraph(sentences.summary(tested, bool(comparison.focus)), lead=True)
     if len(tested) < len(pairs):
         yield Paragraph(
             f"In focus: {names(comparison.focus)}. The verdicts on the other rules are "
@@ -98,7 +113,7 @@ def _as_one(subject: Subject) -> Iterator[Block]:
     if said[first:]:
         yield Bullets(said[first:], folded=f"The other {len(said) - first} verdicts")
     if dataset:
-        yield Paragraph("One dataset says nothing of how these rules would compare on others.")
+        yield Paragraph(ONE_DATASET)
     yield from _pointers(subject)
     yield _forest(subject, where)
     yield _table(subject, where)
@@ -162,6 +177,8 @@ def _table(subject: Subject, where: str) -> Table:
     caption = f"{_gain_in(subject)} {where}. A positive gain is better."
     if subject.comparison.suite_wide:
         caption += " W/T/L counts the datasets won, tied and lost."
+        if any(pair.left_out for pair in pairs):
+            caption += " A dataset on which either rule lacks scores is left out of that row."
     folded = "All verdicts, as a table" if len(pairs) > MOST_OPEN_ROWS else ""
     shown = [*keys, *columns.of_pairs(pairs, subject.units)]
     return Table("verdicts", caption, shown, len(keys), folded)
@@ -224,6 +241,8 @@ def _beliefs(subject: Subject) -> Iterator[Block]:
         else "The Bayesian correlated t-test: the probability, in percent, that the rule is "
         "worse, equivalent or better on the dataset, for each margin."
     )
+    if any(pair.too_few for pair in pairs):
+        caption += " On so few datasets it is overconfident: two clear wins alone give 96%."
     yield Subheading("The Bayesian view")
     yield Table(
         "bayesian",

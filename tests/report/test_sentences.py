@@ -1,0 +1,80 @@
+"""A report's sentences claim only what was tested."""
+
+import numpy as np
+import pytest
+from support.reports import compile_tables, page, pdf_text
+from support.scores import wide
+
+import aggbench
+from aggbench.report import write_report
+from aggbench.report.document import spans
+from aggbench.report.sections import methods, sentences, verdicts
+from aggbench.report.subject import Subject
+
+GAINS = np.linspace(0.005, 0.02, 12)
+
+
+def plain(text):
+    return "".join(piece for _, piece in spans(text))
+
+
+def methods_of(comparison):
+    blocks = methods.blocks(Subject(None, comparison, ""))
+    return plain(" ".join(getattr(block, "text", "") for block in blocks))
+
+
+def test_the_opening_counts_the_datasets_that_the_winner_was_compared_on():
+    table = wide(new=np.r_[GAINS[:8], [np.nan] * 4], old=-GAINS)
+    said = plain(sentences.summary(aggbench.compare(table).headline, False))
+    assert said.startswith("new is better than majority in score across 8 datasets.")
+    blocks = verdicts.blocks(Subject(None, aggbench.compare(table), ""))
+    found = next(block for block in blocks if getattr(block, "file", "") == "verdicts")
+    assert "left out of that row" in found.caption
+
+
+def test_the_methods_count_only_the_tests_that_were_made():
+    said = methods_of(aggbench.compare(wide(a=GAINS, b=-GAINS[::-1], failed=GAINS * np.nan)))
+    assert "over the 2 comparisons" in said
+
+
+def test_a_merge_says_that_one_of_its_runs_has_no_controls(cli, tmp_path):
+    flags = ["voters:voters=3", "--repeats", "1", "--jobs", "0", "--no-report", "--out"]
+    cli("run", *flags, tmp_path / "a", "--rule", "soft")
+    cli("run", *flags, tmp_path / "b", "--rule", "log-odds", "--no-controls")
+    assert cli("report", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "c").code == 0
+    assert "Some of the merged runs were made with" in page(tmp_path / "c" / "report.md").text
+
+
+def test_an_undefined_headline_metric_is_explained(cli, tmp_path):
+    (tmp_path / "cost.py").write_text(
+        "import aggbench\n"
+        "@aggbench.metric(higher_is_better=False, margin=0.5)\n"
+        "def cost(y, scores):\n"
+        "    raise aggbench.NotApplicable('it needs nine classes')\n"
+    )
+    flags = ["--plugin", tmp_path / "cost.py", "--metric", "cost", "--rule", "soft", "--jobs", "0"]
+    out = tmp_path / "out"
+    said = cli("run", "voters:voters=3", *flags, "--repeats", "1", "--no-controls", "--out", out)
+    opening = page(out / "report.md").text.split("Dataset by dataset")[0]
+    for text in (" ".join(said.out.split()), opening):
+        assert "Nothing could be compared" in text and "it needs nine classes" in text
+    assert not (out / "figures" / "forest.pdf").exists()
+
+
+@pytest.fixture(scope="module")
+def focused(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("focused")
+    table = wide(a=GAINS - 0.0125, b=GAINS[::-1] - 0.0125, **{"oob-power:power=4:soft=1": GAINS})
+    write_report(None, aggbench.compare(table, focus=["a", "b"]), folder)
+    return folder
+
+
+def test_no_rule_is_better_speaks_of_the_focus_alone(focused):
+    assert "No rule in focus is shown to be better" in page(focused / "report.md").text
+
+
+def test_the_verdicts_fit_the_line_of_a_plain_article(focused, tmp_path):
+    assert "Overfull" in compile_tables(focused, tmp_path, "", "verdicts")
+    assert "Overfull" not in compile_tables(focused, tmp_path, r"\usepackage{graphicx}", "verdicts")
+    text = pdf_text(tmp_path / "paper.pdf")
+    assert "better†" in text and "exploratory verdict" in " ".join(text.split())
