@@ -39,6 +39,10 @@ class Refused(aggbench.DataUnavailable):
         self.response = response
 
 
+class _Broken(Exception):
+    """The connection failed, and another try may not."""
+
+
 @dataclass
 class _Watched:
     """What a receiving thread shares with the one that waits for it."""
@@ -62,8 +66,8 @@ def get(server: Server, url: str, label: str, **options: Any) -> requests.Respon
     for pause in (*PAUSES, None):
         try:
             response = _watching(server, url, label, options)
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            problem = aggbench.DataUnavailable(f"no whole reply from {_shown(url)}: {_root(error)}")
+        except _Broken as error:
+            problem = aggbench.DataUnavailable(f"no whole reply from {_shown(url)}: {error}")
         else:
             if response.status_code == 200:
                 return response
@@ -96,6 +100,9 @@ def _watching(server: Server, url: str, label: str, options: dict[str, Any]) -> 
     def receive() -> None:
         try:
             watched.outcome.append(_receive(server, url, options, 2 * seconds, watched))
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            # Raised again in the caller's thread, an error would lose its chain of causes.
+            watched.outcome.append(_Broken(_root(error)))
         except Exception as error:
             watched.outcome.append(error)
 

@@ -190,3 +190,10 @@ def test_a_bad_setting_is_named(both, cli, monkeypatch, name, value):
     result = cli("describe", "uci:1")
     assert (result.code, both.asked) == (2, [])
     assert f"{name} should be" in result.err
+
+
+@pytest.mark.parametrize("reference", ["openml:1", "openml-task:1", "uci:1"])
+def test_a_server_that_is_down_is_the_cause_given(server, reference):
+    server.stop()
+    with pytest.raises(aggbench.InputError, match=r"no whole reply from .*refused"):
+        read(reference)
