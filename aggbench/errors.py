@@ -26,7 +26,10 @@ def unknown(kind: str, name: object, choices: Iterable[object], where: str = "")
     names = [str(choice) for choice in choices]
     message = f"unknown {kind} {str(name)!r}{' ' + where if where else ''}."
     folded = {choice.casefold(): choice for choice in names}
-    for nearest in difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5):
+    typed = str(name).casefold()
+    slips, remote = (difflib.get_close_matches(typed, folded, 1, least) for least in (0.75, 0.5))
+    longer = [choice for choice in folded if len(typed) > 2 and typed in choice]
+    for nearest in (*slips, *sorted(longer, key=len), *remote)[:1]:
         message += f" Did you mean {folded[nearest]!r}?"
     if not names:
         return InputError(f"{message} There is none to choose from.")

@@ -41,10 +41,14 @@ def _folds(data: Coded, design: Design) -> Iterator[Split]:
 
     folds, repeats, seed = design.n_folds, design.n_repeats, design.seed
     assert folds is not None
+    if folds > (most := np.bincount(data.y).max() if design.stratify else len(data.y)):
+        raise ValueError(f"its rows are enough for {most} folds, not {folds}; lower --folds")
     if data.groups is None:
         kind = sk.RepeatedStratifiedKFold if design.stratify else sk.RepeatedKFold
         splitters = [kind(n_splits=folds, n_repeats=repeats, random_state=seed)]
     else:
+        if (count := len(np.unique(data.groups))) < folds:
+            raise ValueError(f"it has {count} groups for {folds} folds; lower --folds")
         kind = sk.StratifiedGroupKFold if design.stratify else sk.GroupKFold
         splitters = [kind(folds, shuffle=True, random_state=seed + r) for r in range(repeats)]
     with warnings.catch_warnings():

@@ -37,8 +37,10 @@ def test_a_group_stays_on_one_side(settings):
 
 
 def test_too_few_rows_for_the_folds():
-    with pytest.raises(aggbench.InputError, match="cannot be split"):
+    with pytest.raises(aggbench.InputError, match="enough for 4 folds, not 10; lower --folds"):
         prepared(aggbench.Dataset(*noisy(rows=8), name="tiny"), folds=10)
+    with pytest.raises(aggbench.InputError, match="2 groups for 5 folds"):
+        prepared(aggbench.Dataset(*noisy(), groups=np.arange(90) // 45))
 
 
 def test_one_hot_columns_are_learned_on_the_training_rows():
