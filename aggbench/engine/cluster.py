@@ -8,6 +8,7 @@ import contextlib
 import logging
 import threading
 import uuid
+import warnings
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -74,7 +75,10 @@ def _results(client: Any, order: _Order, jobs: Sequence[Job]) -> Generator[Done,
         room = 2 * max(2, sum(client.nthreads().values())) - len(running)
         for _ in range(min(room, len(waiting))):
             job = waiting.pop()
-            future = client.submit(_task, _Opaque(order, job), key=f"split-{uuid.uuid4().hex}")
+            with warnings.catch_warnings():
+                # Data that was scattered beforehand, as Dask advises, is lost with its worker.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future = client.submit(_task, _Opaque(order, job), key=f"split-{uuid.uuid4().hex}")
             running[future] = job
             finished.add(future)
 
