@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import importlib
 import os
 import pickle
 import queue
@@ -23,7 +24,8 @@ def main() -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
 
-    import pyarrow  # noqa: F401  (the cache's codec, loaded while the run reads its data)
+    for name in sys.argv[1:]:  # while the run reads its data
+        importlib.import_module(name)
 
     from aggbench.engine.steps import perform
 

@@ -29,12 +29,12 @@ def in_this_process(
 
 
 @contextlib.contextmanager
-def standing_by(count: int) -> Iterator[list[Worker]]:
+def standing_by(count: int, imports: Sequence[str]) -> Iterator[list[Worker]]:
     """Workers, of which the first few start now and do their imports while the data is read."""
     workers = [Worker() for _ in range(count)]
     try:
         for worker in workers[:_STARTED_EARLY]:
-            worker.start()
+            worker.start(imports)
         yield workers
     finally:
         for worker in workers:

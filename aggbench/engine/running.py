@@ -44,7 +44,9 @@ class Resources:
         return len(usable(0)) if usable else os.cpu_count() or 1
 
     def workers(self) -> contextlib.AbstractContextManager[list[Worker]]:
-        return local.standing_by(0 if self.scheduler else self.processes)
+        must_train = self.cache is None or not self.cache.folder.exists()
+        imports = ["pyarrow", "sklearn.ensemble"] if must_train else ["pyarrow"]
+        return local.standing_by(0 if self.scheduler else self.processes, imports)
 
 
 def results(

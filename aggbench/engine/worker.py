@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -48,12 +49,13 @@ class Worker:
         self._closed = False
         self._briefed = False  # whether this process has had the terms
 
-    def start(self) -> None:
+    def start(self, imports: Sequence[str] = ()) -> None:
+        """Start the process, which does these imports while it has nothing else to do."""
         with self._lock:
             if self._closed:
                 raise Closed
             if self._process is None:
-                self._process, self._briefed = _spawn(), False
+                self._process, self._briefed = _spawn(imports), False
 
     def run(self, job: Job, terms: Terms) -> Done:
         outcomes: dict[Step, Outcome] = {}
@@ -144,12 +146,12 @@ class Worker:
         return process.wait()
 
 
-def _spawn() -> "subprocess.Popen[bytes]":
+def _spawn(imports: Sequence[str]) -> "subprocess.Popen[bytes]":
     """A new interpreter: forking a process with threads is unsafe, and multiprocessing's spawn
     would run the user's script again. In a session of its own, Ctrl-C reaches the run alone.
     """
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "aggbench.engine.child"],
+        [sys.executable, "-P", "-m", "aggbench.engine.child", *imports],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
