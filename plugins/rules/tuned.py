@@ -68,6 +68,7 @@ def tuned(
 
 
 def _shrunken_forests(pool: aggbench.Pool, sizes: Array, classes: Array, judged: Array) -> Views:
+    aggbench.require_memory(64 * len(sizes) + 32 * pool.n_trees * len(judged), "the OOB forecasts")
     numbers, tables = leaf_numbers(pool), shrunk(pool, sizes, STRENGTHS, np.float32)
 
     def forecasts(leaves: Array, counted: Array | None = None) -> Array:
@@ -81,11 +82,13 @@ def _shrunken_forests(pool: aggbench.Pool, sizes: Array, classes: Array, judged:
 def _kernel_regressions(
     pool: aggbench.Pool, sizes: Array, truth: Array, judged: Array, distance: str
 ) -> Views:
-    aggbench.require_memory(16 * pool.X.size + 64 * truth.size, "the kernel regressions")
+    region = _region_rows(pool, sizes)
+    needed = 16 * pool.X.size + 64 * truth.size + 24 * region**2
+    aggbench.require_memory(needed, "the kernel regressions")
     embedding = forest_embedding(pool, sizes) if distance == "forest" else standardiser(pool.X)
     even = 1 / truth.shape[1]
     points = points_of(embedding, pool.X)
-    model, left_out = _kernel_ridge.fit(points, truth - even, _region_rows(pool, sizes))
+    model, left_out = _kernel_ridge.fit(points, truth - even, region)
     return left_out[:, judged] + even, lambda query: model.forecast(embedding(query.X)) + even
 
 
