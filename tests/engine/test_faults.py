@@ -52,7 +52,11 @@ def held_run(data):
         small_run(data, plugins=[write_plugin(folder / "gate.py", GATE)], cache=False)
     )
     (folder / "hold").touch()
-    run = start("run", data, "--plugin", "gate.py", *SMALL_FLAGS, "--jobs", 1, "--out", "out")
+    flags = ["--plugin", "gate.py", *SMALL_FLAGS, "--jobs", 1, "--out", "out"]
+    # Tests started in a shell's background ignore Ctrl-C, and the run would inherit that.
+    run = start(
+        "run", data, *flags, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     worker = psutil.Process(int(wait_until(lambda: list(folder.glob("*.pid")))[0].stem))
     return run, worker, expected
 
