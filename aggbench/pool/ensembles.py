@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,10 +51,28 @@ def draws_of(ensemble: Any, n_rows: int, most: int | None = None) -> Callable[[]
 
 
 def _draws(ensemble: Any, n_rows: int) -> Array:
-    samples = ensemble.estimators_samples_
-    if max(int(drawn.max()) for drawn in samples) >= n_rows:
+    counts = [narrow(np.bincount(drawn, minlength=n_rows)) for drawn in _samples(ensemble)]
+    if max(map(len, counts)) > n_rows:
         raise _other_rows()
-    return np.stack([narrow(np.bincount(drawn, minlength=n_rows)) for drawn in samples])
+    return np.stack(counts)
+
+
+def _samples(ensemble: Any) -> Iterator[Array]:
+    """The ensemble's `estimators_samples_`.
+
+    A forest would make a new generator from each tree's seed, which takes a twentieth of a run on
+    small datasets. So it is asked tree by tree, with one generator that is seeded again.
+    """
+    from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+
+    if type(ensemble) not in (RandomForestClassifier, ExtraTreesClassifier):
+        yield from ensemble.estimators_samples_
+        return
+    single, stand_in = copy.copy(ensemble), copy.copy(ensemble.estimators_[0])
+    single.estimators_, stand_in.random_state = [stand_in], np.random.RandomState()
+    for tree in ensemble.estimators_:
+        stand_in.random_state.seed(tree.random_state)
+        yield from single.estimators_samples_
 
 
 def check_same_rows(ensemble: Any, train: Query, y: Array) -> None:

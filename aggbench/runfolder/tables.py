@@ -41,7 +41,10 @@ def from_rows(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
 
 def write_table(table: pa.Table, file: Path) -> None:
     file.parent.mkdir(exist_ok=True)
-    pyarrow.parquet.write_table(table, file, compression="zstd", write_page_checksum=True)
+    repetitive = [column.name for column in table.schema if column.type != _REAL]
+    pyarrow.parquet.write_table(
+        table, file, compression="zstd", use_dictionary=repetitive, write_page_checksum=True
+    )
 
 
 def write_manifest(manifest: Mapping[str, Any], folder: Path) -> None:

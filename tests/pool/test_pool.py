@@ -60,6 +60,32 @@ def test_counts_and_out_of_bag_accuracy(fitted):
         np.testing.assert_array_equal(pool.confusion("oob")[t], expected)
 
 
+@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"max_samples": 0.5},
+        {"bootstrap": False},
+        {"class_weight": "balanced"},
+        {"class_weight": "balanced_subsample"},
+        {"random_state": np.random.RandomState(1)},
+    ],
+)
+def test_counts_are_the_rows_that_each_tree_was_grown_on(kind, params):
+    X, y = noisy(120, 3)
+    forest = kind(12, **{"bootstrap": True, "random_state": 0, **params}).fit(X, y)
+    expected = [np.bincount(drawn, minlength=120) for drawn in forest.estimators_samples_]
+    seeds = [tree.random_state for tree in forest.estimators_]
+    counts = aggbench.Pool.from_sklearn(forest, X, y).counts
+    np.testing.assert_array_equal(counts, expected)
+    assert [tree.random_state for tree in forest.estimators_] == seeds
+    for tree, drawn in zip(forest.estimators_, counts, strict=True):
+        leaf = tree.tree_.children_left < 0
+        reached = np.bincount(tree.apply(X[drawn > 0]), minlength=len(leaf))
+        np.testing.assert_array_equal(reached[leaf], tree.tree_.n_node_samples[leaf])
+
+
 def walk(nodes, tree, row):
     path = [nodes.root[tree]]
     while nodes.left[at := path[-1]] >= 0:
