@@ -1,7 +1,5 @@
 """The `aggbench` program: its commands, and how an error becomes an exit status."""
 
-import atexit
-import gc
 import importlib
 import pkgutil
 import sys
@@ -43,7 +41,6 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # collecting what pandas and SciPy imported only delays the exit
     try:
         with showing_notices():
             app(prog_name="aggbench")

@@ -152,3 +152,12 @@ def test_a_full_disk_loses_nothing(data, cli):
     resumed = aggbench.open_run("out")
     assert resumed.manifest["pools"] == {"trained": 3, "reused": 3}
     assert values(resumed).equals(values(small_run(data, repeats=2, cache=False)))
+
+
+def test_a_file_that_a_plugin_left_open_is_written_when_the_run_has_no_worker(data):
+    source = "NOTES = open('notes.txt', 'w')\n@aggbench.rule\ndef noting(pool):\n"
+    source += "    NOTES.write('x')\n    return aggbench.Vote(pool.accuracy('oob'))\n"
+    write_plugin(data.parent / "noting.py", source)
+    flags = ["--plugin", "noting.py", *SMALL_FLAGS, "--jobs", 0, "--out", "out"]
+    finish(start("run", data, *flags))
+    assert (data.parent / "notes.txt").read_text() == "xxx"
