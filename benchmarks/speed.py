@@ -85,6 +85,10 @@ def suite(scratch: Path) -> list[str]:
         "cold, default rules": ([*run, *LEAN], 1.15),
         "cold, with controls and report": (run, 1.5),
         "warm, default rules and a new one": ([*run, *LEAN, "--plugin", plugin], 0.10),
+        "warm, the new rule and the baseline": (
+            [*run, *LEAN, "--plugin", plugin, "--rule", "oob-power"],
+            0.10,
+        ),
         "warm, all rules": ([*run, *LEAN, "--rule", "all"], 4),
     }
     reference = []
