@@ -98,3 +98,5 @@ def main() -> None:
     except (InputError, OSError, MemoryError) as error:
         say(f"error: {str(error) or 'out of memory'}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python searches all modules for garbage several times as it exits

@@ -1,7 +1,9 @@
 """Controls and diagnostics of one split. None of them trains a tree."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -38,21 +40,36 @@ class AppliedRule:
 
 
 @dataclass(frozen=True, eq=False)
-class RuleControls:
-    """One rule's controls on one split."""
+class Controls:
+    """The controls of one split. What all rules' controls need is computed once."""
 
-    rule: AppliedRule
     fitted: FittedPool
     y: Array  # of the test rows
     ties: Ties
     seed: tuple[int, ...]
 
-    def of_weights(self) -> Iterator[Control]:
+    def of_pool(self) -> Iterator[Control]:
+        """The trees' mean accuracy, Breiman's strength, and how their errors correlate."""
+        test, y, (n_correct, n_votes) = self.fitted.test, self.y, self._member_records
+        if test.task == "regression":
+            if np.ptp(y):
+                yield Control("tree-r2", float(n_correct.sum() / n_votes.sum()))
+            yield from _error_correlation(test.values - y)
+            return
+        yield Control("tree-accuracy", float(n_correct.sum() / n_votes.sum()))
+        shares, rows = scores_of(Vote(np.ones(test.n_members)), test), np.arange(len(y))
+        true_share = shares[rows, y]
+        shares[rows, y] = 0
+        yield Control("strength", float((true_share - shares.max(axis=1)).mean()))
+        if not test.has_gaps:
+            yield from _error_correlation(test.votes == y)
+
+    def of_weights(self, rule: AppliedRule) -> Iterator[Control]:
         """Effective trees, the weights' rank correlation with accuracy, and the placebo.
 
         The placebo is the score of the same weights, shuffled among the members.
         """
-        test, combiner, label = self.fitted.test, self.rule.combiner, self.rule.label
+        test, combiner, label = self.fitted.test, rule.combiner, rule.label
         if isinstance(combiner, Vote):
             weights = combiner.weights.reshape(test.n_trees, -1)
         elif isinstance(combiner, LocalVote) and not test.has_gaps:
@@ -63,113 +80,123 @@ class RuleControls:
         yield Control("effective-trees", float(np.mean(1 / (shares**2).sum(axis=0))), label)
         if (shares == shares[0]).all():
             return
-        n_correct, n_votes = _member_records(test, self.y)
-        voted = n_votes > 0
-        weight, accuracy = shares.mean(axis=1).round(12)[voted], n_correct[voted] / n_votes[voted]
-        ranks = midranks(weight), midranks(accuracy)
-        if all(rank.std() > 0 for rank in ranks):
-            yield Control("weight-accuracy-correlation", float(np.corrcoef(ranks)[0, 1]), label)
-        rng = np.random.default_rng([*self.seed, 1])
-        orders = np.array([rng.permutation(test.n_trees) for _ in range(DRAWS)])
+        voted = self._member_records[1] > 0
+        by_weight = _centred_ranks(shares.mean(axis=1).round(12)[voted])
+        by_accuracy = self._accuracy_ranks
+        if spread := math.sqrt((by_weight @ by_weight) * (by_accuracy @ by_accuracy)):
+            yield Control("weight-accuracy-correlation", by_weight @ by_accuracy / spread, label)
 
         def shuffled(draws: slice) -> Array:
+            orders = self._shuffles[draws]
             if isinstance(combiner, Vote):
-                return _batched_votes(test, weights[orders[draws]], combiner.soft)
-            tallies = (tally(test, weights[order], combiner.soft) for order in orders[draws])
+                return self._batched_votes(weights[orders], combiner.soft)
+            tallies = (tally(test, weights[order], combiner.soft) for order in orders)
             return np.stack([scores.reshape(len(test), -1).T for scores in tallies])
 
-        for metric, values in self._measure(shuffled, DRAWS).items():
-            yield Control("placebo", float(values.mean()), label, metric)
+        means = self._measure(rule, shuffled, DRAWS).mean(axis=1).tolist()
+        for metric, mean in zip(rule.metrics, means, strict=True):
+            yield Control("placebo", mean, label, metric.name)
 
-    def noise(self) -> Iterator[Control]:
+    def noise(self, rule: AppliedRule) -> Iterator[Control]:
         """How much the rule's scores move when the pool's trees are drawn with replacement."""
-        test, combiner, T = self.fitted.test, self.rule.combiner, self.fitted.test.n_trees
+        combiner, T = rule.combiner, self.fitted.test.n_trees
         drawn = np.random.default_rng([*self.seed, 2]).integers(T, size=(DRAWS, T))
 
         def resampled(draws: slice) -> Array:
             if isinstance(combiner, Vote):
                 times = np.array([np.bincount(trees, minlength=T) for trees in drawn[draws]])
                 weights = times[:, :, None] * combiner.weights.reshape(T, -1)
-                return _batched_votes(test, weights, combiner.soft)
-            return np.stack([self._refit(trees) for trees in drawn[draws]])
+                return self._batched_votes(weights, combiner.soft)
+            return np.stack([self._refit(rule, trees) for trees in drawn[draws]])
 
-        for metric, values in self._measure(resampled, DRAWS).items():
-            yield Control("noise-mean", float(values.mean()), self.rule.label, metric)
-            yield Control("noise-sd", float(values.std(ddof=1)), self.rule.label, metric)
+        values = self._measure(rule, resampled, DRAWS)
+        means, spreads = values.mean(axis=1).tolist(), values.std(axis=1, ddof=1).tolist()
+        for metric, mean, spread in zip(rule.metrics, means, spreads, strict=True):
+            yield Control("noise-mean", mean, rule.label, metric.name)
+            yield Control("noise-sd", spread, rule.label, metric.name)
 
-    def pool_size(self, size: int) -> Iterator[Control]:
+    def pool_size(self, rule: AppliedRule, size: int) -> Iterator[Control]:
         """The rule, refitted on the pool's first trees."""
         try:
-            scores = self._refit(np.arange(size))
+            scores = self._refit(rule, np.arange(size))
         except NotApplicable:
             return
-        for metric, values in self._measure(lambda _: scores[None], 1).items():
-            yield Control("pool-size", float(values[0]), self.rule.label, metric, size)
+        values = self._measure(rule, lambda _: scores[None], 1)[:, 0].tolist()
+        for metric, value in zip(rule.metrics, values, strict=True):
+            yield Control("pool-size", value, rule.label, metric.name, size)
 
-    def _refit(self, trees: Array) -> Array:
+    @cached_property
+    def _member_records(self) -> Array:
+        """(2, T) Each member's right votes and all its votes. For regression their ratio is R²."""
+        test, y = self.fitted.test, self.y
+        if test.task == "classification":
+            return hits(test, y)
+        n_votes = np.full(test.n_members, len(y))
+        return np.stack([n_votes - ((test.values - y) ** 2).sum(axis=1) / (y.var() or 1), n_votes])
+
+    @cached_property
+    def _accuracy_ranks(self) -> Array:
+        """Of the members that have a vote."""
+        n_correct, n_votes = self._member_records
+        return _centred_ranks(n_correct[n_votes > 0] / n_votes[n_votes > 0])
+
+    @cached_property
+    def _shuffles(self) -> Array:
+        """(DRAWS, T) Orders of the members."""
+        members = np.tile(np.arange(self.fitted.test.n_members), (DRAWS, 1))
+        return np.random.default_rng([*self.seed, 1]).permuted(members, axis=1)
+
+    @cached_property
+    def _hard_support(self) -> Array:
+        return _support(self.fitted.test, soft=False)
+
+    def _refit(self, rule: AppliedRule, trees: Array) -> Array:
         subset = self.fitted.select(trees)
-        return apply_rule(self.rule.function, subset.pool, subset.test).scores.T
+        return apply_rule(rule.function, subset.pool, subset.test).scores.T
 
-    def _measure(self, scores: Callable[[slice], Array], count: int) -> dict[str, Array]:
-        """Every metric of `count` sets of scores, which are made a few at a time, (B, K, m)."""
-        values = {metric.name: np.empty(count) for metric in self.rule.metrics}
+    def _batched_votes(self, weights: Array, soft: bool) -> Array:
+        """(B, K, m) The test scores of B sets of weights, (B, T, 1) or (B, T, K)."""
         test = self.fitted.test
+        if test.task == "regression":
+            return weighted_mean(test.values, weights)[:, None]
+        if test.has_gaps:
+            weights = weights[:, :, 0] if weights.shape[2] == 1 else weights
+            return np.stack([Vote(draw)(test).T for draw in weights])
+        scores = np.empty((len(weights), test.n_classes, len(test)))
+        by_class = np.ascontiguousarray(weights.transpose(2, 0, 1))
+        for rows, part in in_blocks(test):
+            support = self._hard_support if part is test and not soft else _support(part, soft)
+            np.matmul(by_class, support, out=scores[:, :, rows].transpose(1, 0, 2))
+        return scores
+
+    def _measure(self, rule: AppliedRule, scores: Callable[[slice], Array], count: int) -> Array:
+        """(metrics, count) The values of sets of scores, made a few at a time, (B, K, m)."""
+        test, values = self.fitted.test, np.empty((len(rule.metrics), count))
         for draws in blocks(count, len(self.y) * score_columns(test)):
             block = np.ascontiguousarray(scores(draws))
             if test.task == "classification":
                 block = normalised(given_answers(test, block), axis=1)
             batch = ScoreBatch(self.y, block, self.ties, test.task)
-            for metric in self.rule.metrics:
-                values[metric.name][draws] = metric.measure(batch)
+            for row, metric in zip(values, rule.metrics, strict=True):
+                row[draws] = metric.measure(batch)
         return values
 
 
-def pool_controls(test: Query, y: Array) -> Iterator[Control]:
-    """The trees' mean accuracy, Breiman's strength, and the mean correlation of their errors."""
-    n_correct, n_votes = _member_records(test, y)
-    if test.task == "regression":
-        if np.ptp(y):
-            yield Control("tree-r2", float(n_correct.sum() / n_votes.sum()))
-        yield from _error_correlation(test.values - y)
-        return
-    yield Control("tree-accuracy", float(n_correct.sum() / n_votes.sum()))
-    shares, rows = scores_of(Vote(np.ones(test.n_members)), test), np.arange(len(y))
-    true_share = shares[rows, y]
-    shares[rows, y] = 0
-    yield Control("strength", float((true_share - shares.max(axis=1)).mean()))
-    if not test.has_gaps:
-        yield from _error_correlation(test.votes == y)
+def _support(query: Query, soft: bool) -> Array:
+    """(K, T, m) The share of each member's vote that goes to each class."""
+    if soft:
+        return np.ascontiguousarray(query.proba.transpose(2, 0, 1))
+    return (query.votes == np.arange(query.n_classes)[:, None, None]).astype(np.float64)
+
+
+def _centred_ranks(values: Array) -> Array:
+    return midranks(values) - (len(values) + 1) / 2
 
 
 def _error_correlation(errors: Array) -> Iterator[Control]:
-    varying = errors[(errors != errors[:, :1]).any(axis=1)]
-    if (T := len(varying)) > 1:
-        z = (varying - varying.mean(axis=1, keepdims=True)) / varying.std(axis=1, keepdims=True)
+    z = errors[(errors != errors[:, :1]).any(axis=1)].astype(np.float64, copy=False)
+    if (T := len(z)) > 1:
+        z -= z.mean(axis=1, keepdims=True)
+        total = np.vecdot(z, z) ** -0.5 @ z
         # The square of the sum holds every pair once each way, and each tree with itself.
-        yield Control("error-correlation", float(((z.sum(axis=0) ** 2).mean() - T) / (T * (T - 1))))
-
-
-def _member_records(test: Query, y: Array) -> Array:
-    """(2, T) Each member's right votes and number of votes. For regression their ratio is R²."""
-    if test.task == "classification":
-        return hits(test, y)
-    n_votes = np.full(test.n_members, len(y))
-    return np.stack([n_votes - ((test.values - y) ** 2).sum(axis=1) / (y.var() or 1), n_votes])
-
-
-def _batched_votes(query: Query, weights: Array, soft: bool) -> Array:
-    """(B, K, m) The scores of B sets of weights, (B, T, 1) or (B, T, K)."""
-    if query.task == "regression":
-        return weighted_mean(query.values, weights)[:, None]
-    if query.has_gaps:
-        weights = weights[:, :, 0] if weights.shape[2] == 1 else weights
-        return np.stack([Vote(draw)(query).T for draw in weights])
-    scores = np.empty((len(weights), query.n_classes, len(query)))
-    by_class = np.ascontiguousarray(weights.transpose(2, 0, 1))
-    for rows, part in in_blocks(query):
-        if soft:
-            support = np.ascontiguousarray(part.proba.transpose(2, 0, 1))  # (K, T, m)
-        else:
-            support = (part.votes == np.arange(query.n_classes)[:, None, None]).astype(np.float64)
-        scores[:, :, rows] = (by_class @ support).transpose(1, 0, 2)
-    return scores
+        yield Control("error-correlation", float(total @ total - T) / (T * (T - 1)))

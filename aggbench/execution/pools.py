@@ -32,7 +32,7 @@ from aggbench.registry.plugin import BoundPlugin
 from aggbench.results.records import PoolSummary
 
 # Raise this when a stored pool's arrays, or their meaning, change.
-_LAYOUT = 5
+_LAYOUT = 6
 
 _warmed_up: set[tuple[str, str]] = set()  # The trainers that this process has run, with their task.
 

@@ -30,7 +30,9 @@ THREAD_VARIABLES = {
     "accelerate": "VECLIB_MAXIMUM_THREADS",
 }
 ONE_THREAD = dict.fromkeys(THREAD_VARIABLES.values(), "1")
-_ENVIRONMENT = {**ONE_THREAD, "PYTHONHASHSEED": "0"}
+# glibc would hand each large temporary array back to the system, and fault its pages in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+_ENVIRONMENT = {**ONE_THREAD, **_KEEP_FREED_MEMORY, "PYTHONHASHSEED": "0"}
 _PR_SET_PDEATHSIG = 1
 
 

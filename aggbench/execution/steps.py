@@ -14,7 +14,7 @@ from aggbench._base.errors import NotApplicable, explain
 from aggbench._base.text import listed
 from aggbench.data.votes import SparseVotes
 from aggbench.execution.cache import Cache
-from aggbench.execution.controls import AppliedRule, RuleControls, pool_controls
+from aggbench.execution.controls import AppliedRule, Controls
 from aggbench.execution.pools import CheckedPool, Inputs, Store, reference_scores
 from aggbench.experiment.experiment import Experiment
 from aggbench.experiment.jobs import Job, Step
@@ -50,6 +50,7 @@ class _Runner:
     job: Job
     store: Store
     latest: AppliedRule | None = None
+    latest_controls: Controls | None = None
 
     def attempt(self, step: Step) -> StepResult:
         """Run a step. Its errors, its warnings and any change to a pool go into the result."""
@@ -81,7 +82,7 @@ class _Runner:
         result.seconds = time.perf_counter() - started
         return result
 
-    @property
+    @cached_property
     def y(self) -> Array:
         return self.job.data.y[self.job.split.test]
 
@@ -192,23 +193,29 @@ class _Runner:
         best = tune(candidates, fitted.pool, merit, experiment.settings.ties, self.seed)
         return method.choices[best]
 
+    def _controls(self, fitted: FittedPool) -> Controls:
+        """Made anew only with the pool, after a rule has changed that."""
+        if not self.latest_controls or self.latest_controls.fitted is not fitted:
+            seed = self.experiment.seed, self.job.number
+            self.latest_controls = Controls(fitted, self.y, self.experiment.settings.ties, seed)
+        return self.latest_controls
+
     def _rule_controls(self, result: StepResult) -> None:
         experiment, rule = self.experiment, self.latest
         if rule is None or rule.label != result.step.rule:
             return
-        fitted, seed = self.pool.get(), (experiment.seed, self.job.number)
-        controls = RuleControls(rule, fitted, self.y, experiment.settings.ties, seed)
+        controls = self._controls(self.pool.get())
         if experiment.controls:
-            result.controls += controls.of_weights()
+            result.controls += controls.of_weights(rule)
         if experiment.controls and rule.label == experiment.baseline:
-            result.controls += controls.noise()
+            result.controls += controls.noise(rule)
         if experiment.settings.pool_sizes:
-            T = fitted.pool.n_members
+            T = controls.fitted.pool.n_members
             for size in sorted({T, *(size for size in experiment.settings.pool_sizes if size < T)}):
-                result.controls += controls.pool_size(size)
+                result.controls += controls.pool_size(rule, size)
 
     def _pool_controls(self, result: StepResult) -> None:
-        result.controls += pool_controls(self._begin().test, self.y)
+        result.controls += self._controls(self._begin()).of_pool()
 
     def _all_rows(self, result: StepResult) -> None:
         """The baseline as the run would have had it without validation rows."""

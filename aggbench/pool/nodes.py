@@ -174,7 +174,7 @@ class Nodes(Sharing):
     @shared
     def count(self) -> Array:
         """(N) The training rows at the node, each as often as it was drawn."""
-        return self._summed(self._stored["weight"].copy())
+        return self._summed(self._stored["weight"].astype(np.float64))
 
     @property
     @shared
@@ -295,6 +295,8 @@ def _encode_class_leaves(
     mixture[impure] = np.arange(K, rows)
     table, partial = np.eye(rows, K), impure[node]
     np.add.at(table, (mixture[node[partial]], column[partial]), share[partial])
+    if total.max() < 2**32 and np.array_equal(whole := total.astype(np.uint32), total):
+        total = narrow(whole)
     return {"weight": total, "mixture": narrow(mixture), "table": table}
 
 

@@ -81,7 +81,8 @@ class ScoreBatch:
     @cached_property
     def correct(self) -> Array:
         """(B, m) The share of each row that goes to its true class."""
-        return self.predicted[:, self.y, np.arange(len(self.y))]
+        B, _, m = self.scores.shape
+        return self.predicted.reshape(B, -1).take(self.y * np.intp(m) + np.arange(m), axis=1)
 
 
 def scores_of(combiner: Combiner, query: Query) -> Array:
@@ -121,7 +122,10 @@ def normalised(scores: Array, axis: int = -1) -> Array:
     Without the rounding, merely rescaling equal weights would break ties and move AUC.
     """
     top = scores.max(axis=axis, keepdims=True)
-    scaled = np.divide(scores, top, out=np.ones_like(scores), where=top > 0)
+    if top.all():  # the usual case, in which NumPy divides several times as fast
+        scaled = scores / top
+    else:
+        scaled = np.divide(scores, top, out=np.ones_like(scores), where=top > 0)
     scaled /= scaled.sum(axis=axis, keepdims=True)
     return scaled.round(DECIMALS, out=scaled)
 

@@ -1,16 +1,15 @@
 """What a worker sends back."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from aggbench._base.arrays import Array
 from aggbench.data.votes import SparseVotes
 from aggbench.experiment.jobs import Job, Step
 
 
-@dataclass(frozen=True)
-class Control:
-    """One value of a control or diagnostic on one split."""
+class Control(NamedTuple):
+    """One value of a control or diagnostic on one split. A run sends some 100,000 of them."""
 
     control: str
     value: float

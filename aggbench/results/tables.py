@@ -65,7 +65,12 @@ def write_table(table: pa.Table, file: Path, n_conditions: int) -> None:
     repetitive = [column.name for column in table.schema if column.type != _REAL]
     with file.open("wb") as opened:
         pyarrow.parquet.write_table(
-            table, opened, compression="zstd", use_dictionary=repetitive, write_page_checksum=True
+            table,
+            opened,
+            compression="zstd",
+            use_dictionary=repetitive,
+            write_statistics=False,
+            write_page_checksum=True,
         )
 
 

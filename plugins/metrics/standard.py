@@ -35,7 +35,8 @@ def auc(batch: ScoreBatch) -> NDArray:
     present = batch.truth.any(axis=1)
     if present.sum() < 2:
         raise aggbench.NotApplicable("the test rows have only one class")
-    return _mean(_roc_area(batch.scores.compress(present, axis=1), batch.truth[present]))
+    scores = batch.scores if present.all() else batch.scores.compress(present, axis=1)
+    return _mean(_roc_area(scores, batch.truth[present]))
 
 
 @aggbench.metric(higher_is_better=True, batched=True)
@@ -67,7 +68,8 @@ def mcc(batch: ScoreBatch) -> NDArray:
 @aggbench.metric(higher_is_better=False, margin=0.004, batched=True, points=False)
 def log_loss(batch: ScoreBatch) -> NDArray:
     """Cross-entropy, with scores clipped at 1e-6."""
-    true_class_scores = batch.scores[:, batch.y, np.arange(len(batch.y))]
+    B, _, m = batch.scores.shape
+    true_class_scores = batch.scores.reshape(B, -1).take(batch.y * np.intp(m) + np.arange(m), 1)
     return 0.0 - _mean(np.log(np.maximum(true_class_scores, LOG_LOSS_FLOOR)))
 
 
@@ -97,8 +99,8 @@ def _mean(values: NDArray) -> NDArray:
 @lru_cache(maxsize=1)  # three metrics in a row need the counts of the same batch
 def _class_counts(batch: ScoreBatch) -> tuple[NDArray, NDArray, NDArray]:
     """Each class's support, (K), true positives, (B, K), and predicted positives, (B, K)."""
-    hits = (batch.correct[:, None] * batch.truth).sum(axis=2)
-    return batch.truth.sum(axis=1), hits, batch.predicted.sum(axis=2)
+    hits = np.vecdot(batch.predicted, batch.truth.astype(np.float64))
+    return np.bincount(batch.y, minlength=len(batch.truth)), hits, batch.predicted.sum(axis=2)
 
 
 def _roc_area(scores: NDArray, positive: NDArray) -> NDArray:

@@ -21,10 +21,10 @@ from .routing import Resuming, Router
 from .sampling import Sampler, absolute_size, has_whole_weights, tree_seeds
 from .splitter import Array
 from .squared import Squared
-from .threads import in_threads
+from .threads import in_threads, n_threads
 from .tree import Limits, Scratch, TreeArrays, grow_tree
 
-_ROWS_PER_TASK = 2**16  # summed over its trees
+_ROWS_PER_TASK = 2**19  # summed over its trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,8 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
         shared_splitter, random = new_splitter(y), np.random.RandomState(0)
         scratch = Scratch.of(len(y), sampler.n_features, len(shared_splitter.total))
         arrays = TreeArrays.allocate(len(trees) * len(y))
-        counts, ends, n_cells = np.empty((len(trees), len(y)), np.int64), [0], 0
+        counts = np.empty((len(trees), len(y)), np.min_scalar_type(sampler.n_rows))
+        ends, n_cells = [0], 0
         for place, tree in enumerate(trees):
             seed, splitter = seeds[tree], shared_splitter
             if tree in shuffled:
@@ -114,10 +115,13 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
         counts = counts.astype(np.min_scalar_type(counts.max()))
         return arrays.trimmed(ends[-1], n_cells), np.diff(ends), counts
 
-    tree_numbers, step = range(len(seeds)), max(1, _ROWS_PER_TASK // len(y))
+    tree_numbers = range(len(seeds))
+    step = max(1, min(_ROWS_PER_TASK // len(y), math.ceil(len(seeds) / n_threads())))
     parts = in_threads(grow_batch, [tree_numbers[t : t + step] for t in tree_numbers[::step]])
     arrays, sizes, counts = zip(*parts, strict=True)
-    joined = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
+    joined = arrays[0]
+    if len(arrays) > 1:
+        joined = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
     return Forest(joined, np.concatenate(sizes), np.concatenate(counts), reached)
 
 

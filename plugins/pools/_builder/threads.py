@@ -10,10 +10,15 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+def n_threads() -> int:
+    """As many as the active `joblib.parallel_config` has jobs."""
+    return int(joblib.effective_n_jobs(None))
+
+
 def in_threads(work: Callable[[T], R], tasks: Sequence[T]) -> list[R]:
-    """Each task's result, on as many threads as the active `joblib.parallel_config` has jobs."""
-    n_threads = min(len(tasks), joblib.effective_n_jobs(None))
-    if n_threads <= 1:
+    """Each task's result."""
+    count = min(len(tasks), n_threads())
+    if count <= 1:
         return [work(task) for task in tasks]
-    with ThreadPoolExecutor(n_threads) as threads:
+    with ThreadPoolExecutor(count) as threads:
         return list(threads.map(work, tasks))
