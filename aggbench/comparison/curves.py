@@ -1,6 +1,5 @@
 """What one dataset's predictions show: curves, AUCs, changed predictions and residuals."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -99,26 +98,34 @@ def changes(rule: Predicted, baseline: Predicted) -> Changes:
     gains = rule.credit - baseline.credit
     tied = baseline.top.sum(axis=1) > 1
     fixed, broken = gains.clip(min=0), (-gains).clip(min=0)
-    parts = (fixed[tied], broken[tied], fixed[~tied], broken[~tied])
+    parts = (fixed * tied, broken * tied, fixed * ~tied, broken * ~tied)
     return Changes(len(gains), *(float(part.sum()) for part in parts))
 
 
 def areas(rule: Predicted) -> Areas:
     K = rule.scores.shape[1]
-    truth = rule.y[:, None] == np.arange(K)
-    by_class = np.array([_area(rule.scores[:, k], truth[:, k], rule.split) for k in range(K)])
-    micro = _area(rule.scores.ravel(), truth.ravel(), rule.split.repeat(K))
-    with warnings.catch_warnings(action="ignore"):  # of a mean over no split
-        macro = np.nanmean(np.nanmean(by_class, axis=0))
-        return Areas(np.nanmean(by_class, axis=1).tolist(), float(micro.mean()), float(macro))
+    scores, truth = rule.scores.T, rule.y == np.arange(K)[:, None]
+    if K == 2:  # each class has the other's AUC
+        by_class = np.tile(_area(scores[1], truth[1], rule.split), (2, 1))
+    else:
+        by_class = np.array([_area(scores[k], truth[k], rule.split) for k in range(K)])
+    micro = _area(scores.ravel(), truth.ravel(), np.tile(rule.split, K))
+    macro = _mean_of_defined(_mean_of_defined(by_class.T))
+    return Areas(_mean_of_defined(by_class).tolist(), float(micro.mean()), float(macro))
+
+
+def _mean_of_defined(values: Array) -> Array:
+    """`np.nanmean` along the last axis, without its warning where all are NaN."""
+    counts = (~np.isnan(values)).sum(axis=-1)
+    return np.nansum(values, axis=-1) / np.where(counts, counts, np.nan)
 
 
 def _area(scores: Array, positive: Array, split: Array) -> Array:
     """Each split's AUC, and NaN where it lacks positives or negatives."""
     # Scores lie in 0..1, so this orders the rows by split, and one sort serves all splits.
     keys, n_splits = scores + 2.0 * split, int(split[-1]) + 1
-    positives, negatives = np.sort(keys[positive]), np.sort(keys[~positive])
-    positive_split = split[positive]
+    positives, negatives = np.sort(keys.compress(positive)), np.sort(keys.compress(~positive))
+    positive_split = (positives / 2).astype(np.intp)
     under = (
         negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
     ) / 2
@@ -131,8 +138,8 @@ def _area(scores: Array, positive: Array, split: Array) -> Array:
 def roc(scores: Array, positive: Array) -> Array:
     """The true-positive rate at each of FALSE_POSITIVE_RATES."""
     cuts = np.unique(scores)
-    hits = _at_least(scores[positive], cuts)
-    false_alarms = _at_least(scores[~positive], cuts)
+    hits = _at_least(scores.compress(positive), cuts)
+    false_alarms = _at_least(scores.compress(~positive), cuts)
     fpr, tpr = (np.append(counts, 0)[::-1] / counts[0] for counts in (false_alarms, hits))
     return np.interp(FALSE_POSITIVE_RATES, fpr, tpr)
 
@@ -140,7 +147,7 @@ def roc(scores: Array, positive: Array) -> Array:
 def net_benefit(scores: Array, positive: Array) -> Array:
     """Vickers and Elkin's net benefit at each of THRESHOLDS, over the prevalence."""
     cuts = THRESHOLDS.round(12)
-    true, false = (_at_least(scores[side], cuts) for side in (positive, ~positive))
+    true, false = (_at_least(scores.compress(side), cuts) for side in (positive, ~positive))
     return (true - false * cuts / (1 - cuts)) / positive.sum()
 
 
@@ -163,14 +170,14 @@ def _at_least(values: Array, cuts: Array) -> Array:
 
 
 def _curves(rule: Predicted, event: int) -> Curves:
-    truth = rule.y[:, None] == np.arange(rule.scores.shape[1])
-    by_class = {int(k): roc(rule.scores[:, k], truth[:, k]) for k in np.unique(rule.y)}
+    scores, truth = rule.scores.T, rule.y == np.arange(rule.scores.shape[1])[:, None]
+    by_class = {int(k): roc(scores[k], truth[k]) for k in np.flatnonzero(truth.any(axis=1))}
     return Curves(
         by_class,
-        micro=roc(rule.scores.ravel(), truth.ravel()),
+        micro=roc(scores.ravel(), truth.ravel()),
         macro=np.mean(list(by_class.values()), axis=0),
         calibration=calibration(rule, event),
-        net_benefit=net_benefit(rule.scores[:, event], truth[:, event]),
+        net_benefit=net_benefit(scores[event], truth[event]),
     )
 
 

@@ -225,7 +225,7 @@ def predictions_by_rule(predictions: pd.DataFrame, share_ties: bool) -> dict[str
         return {}
     n_classes = sum(str(name).startswith("score_") for name in predictions.columns)
     columns = [f"score_{k}" for k in range(n_classes)] or ["prediction"]
-    scores = predictions[columns].to_numpy(dtype=float)
+    scores = predictions[columns].to_numpy(dtype=float).T  # NumPy is slow along a short last axis
     y = predictions["y"].to_numpy(dtype=np.int64 if n_classes else float)
     repeat, fold, row = (
         predictions[name].to_numpy(dtype=np.int64) for name in ("repeat", "fold", "row")
@@ -237,7 +237,11 @@ def predictions_by_rule(predictions: pd.DataFrame, share_ties: bool) -> dict[str
     groups = pd.factorize(predictions["group"])[0] if "group" in predictions else None
     return {
         str(rule): Predicted(
-            y[part], scores[part], split[part], share_ties, None if groups is None else groups[part]
+            y[part],
+            scores.take(part, axis=1).T,
+            split[part],
+            share_ties,
+            None if groups is None else groups[part],
         )
         for rule, part in zip(rules, parts, strict=True)
     }

@@ -49,6 +49,7 @@ class NumericData:
     holds: Holds = "features"
     task: Task = "classification"
     grouped_by: Grouping = "column"
+    weights_only: bool = False  # whether any other rule could gain by a leak; see `leaks`
 
     @classmethod
     def of(cls, dataset: "Dataset", grouped_by: Grouping = "column") -> "NumericData":

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from aggbench._base.arrays import Array
+from aggbench.data.encoding import NumericData
 
 _SAMPLE_ROWS, _SAMPLE_COLUMNS = 5000, 100
 _MIN_ROWS, _MIN_PAIRS = 20, 12
@@ -22,6 +23,7 @@ _STANDARD_ERRORS, _MIN_LIKENESS = 5, 0.05
 _DISTANT_LAG, _MAX_TREND = 10, 0.5
 # The squared step to the next row over that to the tenth is 0.1 in a random walk, and 1 in noise.
 _MAX_STEP_RATIO, _MAX_STEP_RATIO_IF_SORTED = 0.5, 0.25
+_MIN_SKILL = 3  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,3 +232,19 @@ def _has_same_order(values: Array, y: Array) -> bool:
     if len(pair) < max(_MIN_ROWS, len(y) / 2):
         return False
     return bool(pair.corr("spearman").iloc[0, 1] ** 2 > _LEAK_RANK_R2)
+
+
+def some_model_beats_chance(data: NumericData) -> bool:
+    """Whether some model's stored predictions are clearly correlated with the truth.
+
+    Out-of-fold predictions lean away from their own fold's labels. Where they hold little else, a
+    rule gains by turning them round, which it could not do on new rows.
+    """
+    n, is_regression = len(data.y), data.task == "regression"
+    truth = data.y[:, None] if is_regression else np.eye(data.n_classes)[data.y]  # (n, K)
+    outputs = np.asarray(data.values, np.float64).reshape(n, -1, truth.shape[1])  # (n, T, K)
+    truth, outputs = truth - truth.mean(axis=0), outputs - outputs.mean(axis=0)
+    covariance = np.einsum("ntk,nk->t", outputs, truth)
+    # Its variance if the rows' truths were shuffled.
+    variance = np.einsum("ntk,ntk->t", outputs @ (truth.T @ truth), outputs) / (n - 1)
+    return bool((covariance > _MIN_SKILL * np.sqrt(np.abs(variance))).any())

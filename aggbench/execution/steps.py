@@ -29,6 +29,12 @@ from aggbench.pool.sequential import cost_of
 from aggbench.registry.plugin import BoundPlugin
 from aggbench.results.records import Control, StepResult
 
+_MAY_LEAK = (
+    "no model clearly beats chance, and on such out-of-fold predictions a rule that does more than "
+    "weight them can gain by a leak. Add their column `fold`, or give --test-rows; if no model saw "
+    "any of these rows, give --no-guards"
+)
+
 
 def perform(experiment: Experiment, job: Job, cache: Cache | None) -> Iterator[StepResult]:
     """One result per step, in order. If the pool cannot be trained, no other step runs."""
@@ -154,6 +160,8 @@ class _Runner:
         tuning_seconds = self._clock() - started
         fitted.records.clear()
         output = apply_rule(rule.function, fitted.pool, fitted.test, clock=self._clock)
+        if self.job.data.weights_only and not isinstance(output.combiner, Vote | LocalVote):
+            raise NotApplicable(_MAY_LEAK)
         # Inner pools count with their time of training, whether or not they were cached.
         inner = [pool for pool in self.store.pools if pool.used and pool is not self.pool]
         inner_seconds = sum(pool.summary.fit_seconds for pool in inner)

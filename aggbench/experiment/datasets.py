@@ -30,11 +30,6 @@ from aggbench.registry.plugin import BoundPlugin
 if TYPE_CHECKING:
     from aggbench.data.dataset import Dataset
 
-_STACKED = (
-    "out-of-fold predictions come from models that saw other rows' labels, those of these test "
-    "rows among them, which can flatter a rule that learns; "
-    "a column `fold`, or --test-rows, prevents that"
-)
 _FILTERS = ("min_rows", "max_rows", "max_features", "max_classes")
 _TEXT_FIELDS = ("name", "credit", "features", "labels", "notices", "warnings")
 
@@ -200,8 +195,11 @@ class DatasetCollector:
         notices += data.one_hot_notices(split.train for split in fitted_on)
         warnings = list(dataset.warnings)
         inside_folds = all(len(s.train) + len(s.test) < len(data.y) for s in splits)
-        if data.holds == "predictions" and not (own and (len(splits) == 1 or inside_folds)):
-            warnings.append(_STACKED)
+        folds_may_leak = not (own and (len(splits) == 1 or inside_folds))
+        if data.holds == "predictions" and folds_may_leak and decisions.guards:
+            from aggbench.data.leaks import some_model_beats_chance
+
+            data = replace(data, weights_only=not some_model_beats_chance(data))
         folds = len({split.fold for split in splits})
         labels = {k: label for k, label in enumerate(dataset.labels) if decisions.checks(label)}
         if not data.open_answers:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -195,11 +196,13 @@ class Context:
     @cached_property
     def details(self) -> list[Details]:
         """Curves, AUCs and changed predictions, for each dataset that has predictions."""
-        details = (
-            details_of(self.comparison, dataset.name, list(dataset.classes), self.drawn)
-            for dataset in self.datasets
-        )
-        return list(filter(None, details))
+        comparison, drawn = self.comparison, self.drawn
+
+        def of(dataset: DatasetInfo) -> Details | None:
+            return details_of(comparison, dataset.name, list(dataset.classes), drawn)
+
+        with ThreadPoolExecutor(2) as threads:  # one reads or sorts while the other runs Python
+            return list(filter(None, threads.map(of, self.datasets)))
 
     @cached_property
     def residuals(self) -> list[Residuals]:

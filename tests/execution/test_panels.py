@@ -6,11 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import recall_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsRegressor
 from support.panels import long, simulated, wide
 from support.runs import noisy, predicted, small_run, values
 
 import aggbench
+from aggbench.data.encoding import NumericData
+from aggbench.data.leaks import some_model_beats_chance
 from aggbench.data.votes import SparseVotes
 from aggbench.results.members import if_independent
 
@@ -117,14 +122,52 @@ def test_stored_predictions_are_the_members_probabilities():
     proba = np.random.default_rng(0).dirichlet(np.ones(3), (90, 2))
     names = [f"{model}:{label}" for model in ("net", "tree") for label in "abc"]
     frame = pd.DataFrame(proba.reshape(90, 6), columns=names).assign(y=list("abc") * 30)
-    run = small_run(frame, pool="predictions")
+    run = small_run(frame, pool="predictions", guards=False)
     soft = predicted(run, "soft")
     assert soft.filter(like="score").to_numpy() == pytest.approx(proba.mean(axis=1)[soft.row])
     assert {"greedy", "stacking", "cawpe", "best-single", "tuned"} <= set(run.scores.rule)
-    assert "flatter" in run.manifest.datasets[0].warnings[0] and not run.manifest.failures
+    assert not run.manifest.failures
     marked = frame.assign(part=["train"] * 60 + ["test"] * 30)
     once = small_run(marked, pool="predictions", target="y", test_rows="part", folds=None)
     assert not once.manifest.datasets[0].warnings and set(once.scores.n_test) == {30}
+    assert "tuned" in set(once.scores.rule)
+
+
+def out_of_fold(signal, task):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = signal * X[:, 0] + rng.normal(size=200)
+    y = y if task == "regression" else (y > 0).astype(int)
+    models = {"prior": DummyRegressor(), "near": KNeighborsRegressor(25)}
+    suffix = "" if task == "regression" else ":1"
+    columns = {name + suffix: cross_val_predict(model, X, y) for name, model in models.items()}
+    return pd.DataFrame(columns).assign(truth=y)
+
+
+@pytest.mark.parametrize(
+    ("task", "rule"), [("classification", "naive-bayes"), ("regression", "tuned")]
+)
+def test_only_weights_are_learnt_from_out_of_fold_predictions_of_noise(task, rule):
+    def scored(frame, **options):
+        run = small_run(frame, pool="predictions", task=task, rules=[rule, "greedy"], **options)
+        return {rule, "greedy"} & set(run.scores.rule), run.manifest.not_applicable
+
+    noise = out_of_fold(0, task)
+    rules, (gap,) = scored(noise)
+    assert rules == {"greedy"} and "beats chance" in gap.reason
+    both = ({rule, "greedy"}, [])
+    assert scored(out_of_fold(1, task)) == both
+    assert scored(noise.assign(fold=np.arange(200) // 40), folds=None) == both
+    assert scored(noise, guards=False) == both
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_models_skill_is_three_standard_errors_of_its_correlation(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=200)
+    p = (0.5 + 0.04 * (y - 0.5) + rng.normal(0, 0.1, 200)).clip(0, 1)
+    data = NumericData(np.column_stack([1 - p, p]), np.zeros(2, bool), y, 2)
+    assert some_model_beats_chance(data) == (np.corrcoef(p, y)[0, 1] * 199**0.5 > 3)
 
 
 def test_a_mixed_pool_shows_rules_no_row_that_a_model_saw():
