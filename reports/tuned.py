@@ -4,15 +4,10 @@ import pandas as pd
 from _publish import ROOT
 from _runs import (
     KEY,
-    TABLES_ONLY,
-    Runs,
     against,
-    each,
     interval,
     marked,
-    means,
     record,
-    shown,
     signed,
     table,
     verdicts,
@@ -23,14 +18,14 @@ from aggbench.comparison.stored_scores import read_scores
 
 OURS = ("tuned", "refit")
 RIVALS = ("oob-blend", "shrinkage", "temperature")
-REFERENCES = ("logistic", "svm", "boosting", "tuned-forest")
+REFERENCES = [f"reference({name})" for name in ("logistic", "svm", "boosting", "tuned-forest")]
 METRICS = ("accuracy", "auc", "brier")
 SUITES = {"rdata": "held out", "uci": "on which both were designed"}
 
 OPENING = f"""\
 # `tuned` and `refit`
 
-Made by `python reports/tuned.py`, from the [stored scores](../../docs/standing.md) and one run of the references.
+Made by `python reports/tuned.py`, from the [stored scores](../../docs/standing.md).
 [docs/tuned.md](../../docs/tuned.md) has the methods. Both rules were fixed before `rdata` was put together,
 and were not changed afterwards. They were designed on `uci`, which flatters them there.
 
@@ -66,10 +61,15 @@ def section(suite: str) -> str:
     scores = stored.means.droplevel("condition")
     scores = scores[scores.index.isin(stored.datasets, level="dataset")]
     head_to_head = [*((rule, "oob-blend") for rule in OURS), ("tuned", "refit")]
+    references = [(rule, other) for rule in OURS for other in REFERENCES]
     return f"""\
 ## `{suite}`: {len(stored.datasets)} datasets, {SUITES[suite]}
 
 {pairs_table(scores, [*((rule, "soft") for rule in (*OURS, *RIVALS)), *head_to_head])}
+
+Beside models that use no pool:
+
+{pairs_table(scores, [*((other, "soft") for other in REFERENCES), *references])}
 
 <details><summary>Gains in accuracy by dataset</summary>
 
@@ -79,22 +79,5 @@ def section(suite: str) -> str:
 """
 
 
-def beside_references() -> str:
-    command = ["rdata", "--repeats", "1", "--baseline", "soft", *each("--rule", OURS)]
-    command += [*each("--reference", REFERENCES), *TABLES_ONLY]
-    scores = means(Runs("tuned", __doc__)("references", command))
-    labels = [f"reference({name})" for name in REFERENCES]
-    pairs = [(rule, "soft") for rule in (*OURS, *labels)]
-    pairs += [(rule, label) for rule in OURS for label in labels]
-    return f"""\
-## Beside other models, on the first repeat of `rdata`
-
-{pairs_table(scores, pairs)}
-
-{shown(command)}
-"""
-
-
 if __name__ == "__main__":
-    sections = section("rdata"), beside_references(), section("uci")
-    write(ROOT / "reports" / "tuned", OPENING, *sections)
+    write(ROOT / "reports" / "tuned", OPENING, *map(section, SUITES))

@@ -32,7 +32,7 @@ THREAD_VARIABLES = {
 ONE_THREAD = dict.fromkeys(THREAD_VARIABLES.values(), "1")
 # glibc would hand each large temporary array back to the system, and fault its pages in again.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
-_ENVIRONMENT = {**ONE_THREAD, **_KEEP_FREED_MEMORY, "PYTHONHASHSEED": "0"}
+WORKER_ENVIRONMENT = {**ONE_THREAD, **_KEEP_FREED_MEMORY, "PYTHONHASHSEED": "0"}
 _PR_SET_PDEATHSIG = 1
 
 
@@ -46,7 +46,7 @@ def spawn(cache_folder: Path) -> Process:
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, **_ENVIRONMENT, **paths},
+        env={**os.environ, **WORKER_ENVIRONMENT, **paths},
         start_new_session=True,
     )
 
@@ -67,9 +67,10 @@ def restart_like_a_worker() -> None:
     """
     launcher = [Path(word).name for word in sys.orig_argv[1 : 1 - len(sys.argv)]]
     is_plain_command = launcher in (["aggbench"], ["-m", "aggbench"]) and os.name == "posix"
-    if is_plain_command and os.environ.get("PYTHONHASHSEED") != _ENVIRONMENT["PYTHONHASHSEED"]:
+    hash_seed = WORKER_ENVIRONMENT["PYTHONHASHSEED"]
+    if is_plain_command and os.environ.get("PYTHONHASHSEED") != hash_seed:
         command = [sys.executable, *sys.orig_argv[1:]]
-        os.execve(sys.executable, command, {**os.environ, **_ENVIRONMENT})
+        os.execve(sys.executable, command, {**os.environ, **WORKER_ENVIRONMENT})
 
 
 def _main() -> None:

@@ -133,7 +133,8 @@ def of_verdicts(view: View) -> list[Column]:
     columns = [gain, replace(verdicts, texts=texts), interval]
     over_soft = [*map(view.comparison.gain_over_soft, pairs)]
     if any(value is not None for value in over_soft):
-        columns.append(gains("Over soft", over_soft, units))
+        column = gains("Over soft", over_soft, units)  # blank for a hard vote
+        columns.append(replace(column, texts=[text.replace(NONE, "") for text in column.texts]))
     columns.append(levels("Score", (pair.score for pair in pairs), units))
     if len({pair.baseline_score for pair in pairs}) > 1:
         columns.append(levels("Baseline", (pair.baseline_score for pair in pairs), units))

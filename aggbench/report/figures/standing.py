@@ -1,5 +1,6 @@
 """Figures of a standing: the ranked rules, and the best rules of each condition."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 _TEXT: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
 _TEXT |= {"va": "center", "size": SMALL, "annotation_clip": False}
+_PHONE_WIDTH = 125  # Of the axes, in points.
 _MARKS = "§ aggbench's own. ‡ an interpretation of its paper."
 
 
@@ -47,9 +49,11 @@ def ranking(canvas: Canvas, board: Board, units: Units) -> Plot:
     gains, (low, high) = [units.factor * place.gain for place in places], canvas.ax.get_xlim()
     reach = max(abs(float(np.percentile(gains, 20))), max(gains), units.factor / 1000)
     canvas.ax.set_xlim(max(low, -1.5 * reach), min(high, 2 * reach))
-    canvas.legend([(legend[family], family) for family in _STYLES if family in legend], 3)
+    width, columns = (_PHONE_WIDTH, 2) if canvas.narrow else (260, 3)
+    canvas.legend([(legend[family], family) for family in _STYLES if family in legend], columns)
     remark = f"A loss beyond the axis has only its number. {_MARKS}"
-    return Plot((260, 9.5 * len(places) + 10), [places[0].datasets], remark=remark)
+    size = width, 9.5 * len(places) + 10
+    return Plot(size, [places[0].datasets], remark=remark, has_phone_form=True)
 
 
 def by_condition(canvas: Canvas, boards: Sequence[Board], units: Units) -> Plot:
@@ -81,21 +85,24 @@ def by_condition(canvas: Canvas, boards: Sequence[Board], units: Units) -> Plot:
                 text = f"{gain}  {_name(place)}" if place.stored else f"{gain}, rank {place.rank}"
                 cells[heading.replace(" only", "\nonly")] = text
         left = 8
-        for heading, text in cells.items():
+        # A phone has room for the score alone. The rules are named in the table.
+        for heading, text in [*cells.items()][: 1 if canvas.narrow else None]:
             canvas.ax.annotate(text, (1, row), (left, 0), **_TEXT)
             if row == 0:
                 canvas.ax.annotate(heading, (1, -0.5), (left, 10), color=GREY, **_TEXT)
             left += 46 if left == 8 else 104
         if row % 2:
             canvas.ax.axhspan(row - 0.5, row + 0.5, color=WASH, lw=0, zorder=0)
-    _frame(canvas, [label(board.condition) for board in boards], units)
-    canvas.legend([(mark, heading) for heading, mark in legend.items()], 2)
+    names = [label(board.condition) for board in boards]
+    _frame(canvas, [textwrap.fill(name, 20) if canvas.narrow else name for name in names], units)
+    canvas.legend([(mark, heading) for heading, mark in legend.items()], 1 if canvas.narrow else 2)
     remark = (
         f"The default forest scores {units.level(boards[0].default_score)}. A mark with a line, "
         f"its 95% interval, is hollow unless the verdict is better or worse. {_MARKS}"
     )
     datasets = [board.ranked[0].datasets for board in boards]
-    return Plot((190, 20 * len(boards)), datasets, remark=remark)
+    size = _PHONE_WIDTH if canvas.narrow else 190, 20 * len(boards)
+    return Plot(size, datasets, remark=remark, has_phone_form=True)
 
 
 def _name(place: Place) -> str:
