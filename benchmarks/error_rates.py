@@ -17,7 +17,8 @@ from aggbench._base.arrays import Array
 from aggbench.comparison import Comparison
 from aggbench.comparison.conditions import ConditionScores
 from aggbench.comparison.matrix import MetricSpec, ScoreMatrix
-from aggbench.comparison.pairs import PairedTest, holm_verdicts
+from aggbench.comparison.paired_tests import PairedTest
+from aggbench.comparison.pairs import holm_verdicts
 from aggbench.stats.evidence import Evidence, corrected_t, delong, mcnemar, wilcoxon
 
 SIMULATIONS, MORE_SIMULATIONS = 2000, 10_000

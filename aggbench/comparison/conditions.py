@@ -10,7 +10,8 @@ import pandas as pd
 
 from aggbench._base.arrays import Array
 from aggbench.comparison.matrix import Predictions, ScoreMatrix, no_predictions
-from aggbench.comparison.pairs import Pair, PairedTest
+from aggbench.comparison.paired_tests import PairedTest
+from aggbench.comparison.pairs import Pair
 from aggbench.registry.spec import Spec
 from aggbench.stats.evidence import Evidence, Reason, corrected_t, untested, wilcoxon
 from aggbench.stats.ranks import ZERO

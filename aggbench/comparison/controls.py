@@ -10,7 +10,8 @@ import pandas as pd
 
 from aggbench._base.arrays import Array
 from aggbench.comparison.matrix import ScoreMatrix, matrices_of, no_predictions
-from aggbench.comparison.pairs import Pair, PairedTest, holm_verdicts, over_suite, within_dataset
+from aggbench.comparison.paired_tests import PairedTest, over_suite, within_dataset
+from aggbench.comparison.pairs import Pair, holm_verdicts
 from aggbench.comparison.result import Comparison
 from aggbench.stats.evidence import NORMAL_95, estimate_of
 

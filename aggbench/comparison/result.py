@@ -23,15 +23,8 @@ from aggbench.comparison.conditions import (
     trend_test,
 )
 from aggbench.comparison.matrix import Predictions, ScoreMatrix, aliases
-from aggbench.comparison.pairs import (
-    BayesianTest,
-    Pair,
-    PairedTest,
-    bayesian_test,
-    holm_verdicts,
-    over_suite,
-    within_dataset,
-)
+from aggbench.comparison.paired_tests import PairedTest, over_suite, within_dataset
+from aggbench.comparison.pairs import BayesianTest, Pair, bayesian_test, holm_verdicts
 from aggbench.comparison.ranking import Ranking, rank
 from aggbench.results.run import StoredRun
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from aggbench._base.arrays import Array
 from aggbench.comparison.matrix import ScoreMatrix
-from aggbench.comparison.pairs import Pair, PairedTest, holm_verdicts, over_suite
+from aggbench.comparison.paired_tests import PairedTest, over_suite
+from aggbench.comparison.pairs import Pair, holm_verdicts
 from aggbench.comparison.result import Comparison
 from aggbench.comparison.stored_scores import (
     Family,
