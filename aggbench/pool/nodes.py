@@ -286,8 +286,12 @@ def _encode_class_leaves(
     _check_nodes(~(is_inner | (total > 0)), "is a leaf with no class count above 0")
     share = count / total[node]
     if weight is not None:
-        mismatch = np.abs(np.bincount(node, share, N) - ~is_inner) > 1e-6
-        _check_nodes(mismatch, "has a weight that is not the sum of its class counts")
+        _check_nodes(
+            _differs(np.bincount(node, share, N), ~is_inner),
+            "has a weight that is not the sum of its class counts",
+        )
+    if total.max() < 2**32 and np.array_equal(total.astype(np.uint32), total):
+        total = narrow(total)
     mixture, impure = np.zeros(N, np.uint32), ~is_inner
     pure = share == 1
     mixture[node[pure]], impure[node[pure]] = column[pure], False
@@ -295,9 +299,13 @@ def _encode_class_leaves(
     mixture[impure] = np.arange(K, rows)
     table, partial = np.eye(rows, K), impure[node]
     np.add.at(table, (mixture[node[partial]], column[partial]), share[partial])
-    if total.max() < 2**32 and np.array_equal(whole := total.astype(np.uint32), total):
-        total = narrow(whole)
     return {"weight": total, "mixture": narrow(mixture), "table": table}
+
+
+def _differs(sums: Array, expected: Array) -> Array:
+    """It overwrites `sums`, since a large pool's memory peaks here."""
+    sums -= expected
+    return np.abs(sums, out=sums) > 1e-6
 
 
 def _encode_value_leaves(is_inner: Array, value: ArrayLike, count: ArrayLike) -> dict[str, Array]:
