@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 
 from aggbench._base.arrays import Array, Arrays, digest
 from aggbench._base.errors import NotApplicable
+from aggbench._base.tasks import Task
 from aggbench.data.split import dealt_folds
 from aggbench.data.votes import SparseVotes
 from aggbench.execution.cache import Cache, Damaged
@@ -33,6 +35,7 @@ from aggbench.results.records import PoolSummary
 
 # Raise this when a stored pool's arrays, or their meaning, change.
 _LAYOUT = 6
+_WARM_UP_ROWS = 40
 
 _warmed_up: set[tuple[str, str]] = set()  # The trainers that this process has run, with their task.
 
@@ -211,7 +214,7 @@ class CheckedPool:
         trained: list[StoredPool] = []  # empty while the cache suffices
 
         def train() -> Arrays:
-            self._warm_up(rows, groups)
+            warm_up(self._condition.trainer, rows.task)
             started = time.perf_counter()
             pool = self._train(rows, groups, self._condition.trees)
             fitted = time.perf_counter()
@@ -247,18 +250,6 @@ class CheckedPool:
         content = (rows.X, rows.y, rows.n_classes, groups, *queried)
         return digest(_LAYOUT, fingerprint, self._condition.trees, self._seed, *content) + ".pool"
 
-    def _warm_up(self, rows: Rows, groups: Array | None) -> None:
-        """Grow one tree off the clock, since a trainer's first call also loads its code.
-
-        A user's trainer may be slow or have effects, so it is called no more than it must be.
-        """
-        trainer = self._condition.trainer
-        trains = trainer.declaration.holds not in ("votes", "predictions")
-        if trainer.plugin.built_in and trains and (trainer.label, rows.task) not in _warmed_up:
-            _warmed_up.add((trainer.label, rows.task))
-            with contextlib.suppress(Exception):  # The real call reports it.
-                StoredPool.of(self._train(rows, groups, 1), rows)
-
     def _train(self, rows: Rows, groups: Array | None, n_trees: int) -> Pool:
         import joblib
 
@@ -275,6 +266,27 @@ class CheckedPool:
         if not isinstance(pool, Pool):
             raise TypeError(f"a trainer must return an aggbench.Pool, not {type(pool).__name__}")
         return pool
+
+
+def warm_up(trainer: BoundPlugin, task: Task) -> None:
+    """Grow one tree off the clock, since a trainer's first call also loads its code.
+
+    A user's trainer may be slow or have effects, so it is called no more than it must be.
+    """
+    trains = trainer.plugin.built_in and trainer.declaration.holds == "features"
+    if not trains or (trainer.label, task) in _warmed_up:
+        return
+    _warmed_up.add((trainer.label, task))
+    X, n_classes = np.eye(_WARM_UP_ROWS, dtype=np.float32), 0 if task == "regression" else 2
+    y = encode_target(np.arange(_WARM_UP_ROWS) % 2, np.arange(n_classes), task)
+    # The real call reports any fault.
+    with (
+        contextlib.suppress(Exception),
+        warnings.catch_warnings(action="ignore"),
+        keeping_global_generators(),
+    ):
+        extras = trainer.supplied(groups=None, n_classes=n_classes, task=task)
+        trainer.function(X, y, 1, 0, **extras)
 
 
 def reference_scores(

@@ -1,8 +1,9 @@
 """A worker's process: how it is started and killed, and the loop that it runs.
 
-The process reads a payload and a cache from its standard input. It replies with the name of each
-thing that it is about to load, and then with None or an error. After that it reads jobs, and
-replies once per step. This module imports only the standard library, so that it loads quickly.
+The process calls any functions that come on its standard input, until a payload and a cache come.
+It replies with the name of each thing that it is about to load, and then with None or an error.
+After that it reads jobs, and replies once per step. This module imports only the standard library,
+so that it loads quickly.
 """
 
 import contextlib
@@ -109,7 +110,9 @@ def _serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
     gc.enable()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    payload, cache = inbox.get()
+    while callable(request := inbox.get()):
+        request()
+    payload, cache = request
     try:
         experiment = payload.unpack(announce=reply)
     except (Exception, SystemExit) as error:

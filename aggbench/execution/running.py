@@ -1,6 +1,7 @@
 """Spreading an experiment's jobs over this process, local workers or a cluster."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,8 @@ from numbers import Real
 
 from aggbench._base.errors import InputError
 from aggbench._base.locations import cache_folder, using_cache
-from aggbench.execution import local
+from aggbench._base.tasks import Task
+from aggbench.execution import local, pools
 from aggbench.execution.cache import Cache
 from aggbench.execution.progress import StepWatch
 from aggbench.execution.shipping import Payload
@@ -18,6 +20,7 @@ from aggbench.experiment.jobs import Job, jobs_of
 from aggbench.experiment.methods import Method
 from aggbench.pool.folds import INNER_FOLDS
 from aggbench.registry.files import Snapshot
+from aggbench.registry.plugin import BoundPlugin
 from aggbench.results.records import JobResult
 
 
@@ -29,6 +32,12 @@ class Executor:
     workers: Sequence[Worker]  # none if the work is done in this process or on a cluster
     timeout: float | None
     scheduler: str | None
+
+    def warm_up(self, trainer: BoundPlugin, task: Task) -> None:
+        """Let the workers load a built-in trainer's code, while the rest of the data is read."""
+        is_plain = all(isinstance(v, str | int | float | None) for v in trainer.params.values())
+        for worker in self.workers if trainer.plugin.built_in and is_plain else ():
+            worker.prepare(functools.partial(pools.warm_up, trainer, task))
 
     @contextlib.contextmanager
     def map(
@@ -87,9 +96,9 @@ def start_executor(
 
         jobs = int(joblib.cpu_count())
     with using_cache(cache):
-        pools = Cache.under(cache_folder()) if store_pools else None
+        store = Cache.under(cache_folder()) if store_pools else None
         with local.start_workers(0 if scheduler else jobs) as workers:
-            yield Executor(pools, workers, timeout, scheduler)
+            yield Executor(store, workers, timeout, scheduler)
 
 
 def _calls(rule: Method) -> int | None:

@@ -4,7 +4,7 @@ import contextlib
 import pickle
 import subprocess
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,6 +102,11 @@ class Worker:
                     results.pop(Step("rule", step.rule), None)
                 crashed_once.add(step)
         return JobResult(job, [results[step] for step in job.steps])
+
+    def prepare(self, function: Callable[[], None]) -> None:
+        """Have a process that was started early call a function, while it waits for the run."""
+        if self._process and not self._ready:
+            self._send(function)
 
     def close(self) -> None:
         """Kill the process, and start no other."""

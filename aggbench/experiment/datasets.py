@@ -91,6 +91,7 @@ class DatasetCollector:
     perturbations: Sequence[BoundPlugin] = ()
     datasets: list[EncodedDataset] = field(default_factory=list)
     left_out: list[tuple[str, str]] = field(default_factory=list)  # name and reason
+    n_read: int = 0  # datasets that the cache did not hold
     _names: set[str] = field(default_factory=set)
     _copies: CopyFinder = field(default_factory=CopyFinder)
 
@@ -109,6 +110,7 @@ class DatasetCollector:
     def _read(self, reader: Reader) -> EncodedDataset:
         def encode() -> EncodedDataset:
             table = reader.read()
+            self.n_read += 1
             self._check_size(table.name, table.shape, len(table.classes))
             return EncodedDataset.of(
                 table, reader, bool(table.splits) and not self._overrules_splits

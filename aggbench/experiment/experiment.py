@@ -61,9 +61,17 @@ class Experiment:
 
     @classmethod
     def resolve(
-        cls, suite: "Suite", catalogue: Catalogue, controls: bool, cache: ArrayStore | None
+        cls,
+        suite: "Suite",
+        catalogue: Catalogue,
+        controls: bool,
+        cache: ArrayStore | None,
+        warm_up: Callable[[BoundPlugin, Task], None] | None = None,
     ) -> "Experiment":
-        """Names and parameters are checked first, and then every dataset is read and split."""
+        """Names and parameters are checked first, and then every dataset is read and split.
+
+        `warm_up` is told of the trainer once several datasets have proved not to be in the cache.
+        """
         from aggbench.experiment.datasets import DatasetCollector
         from aggbench.experiment.loading import Loader
 
@@ -75,6 +83,10 @@ class Experiment:
         sources, readers = [], []
         for reader in loader.readers(suite.datasets):
             name = collector.add(reader)
+            if warm_up and collector.n_read > 1 and collector.datasets:
+                if collector.datasets[0].data.task == experiment.task:
+                    warm_up(experiment.trainers[0], experiment.task)
+                warm_up = None
             # A copy of a file, kept in the run folder, may be called otherwise.
             sources.append(replace(reader.spec, name=name) if reader.spec.files else reader.spec)
             if experiment.settings.keep_data:

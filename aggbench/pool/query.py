@@ -108,7 +108,15 @@ class Query(Sharing):
         """(T, m) The class that each member votes for."""
         self._require("classification")
         self._require_full()
-        return self._members.votes(self._outputs, slice(None)).astype(np.intp)
+        return self._narrow_votes(slice(0, self.n_members)).astype(np.intp)
+
+    def _narrow_votes(self, members: slice) -> Array:
+        """Some members' votes, which no rule is given. Those of all members are kept."""
+        if members != slice(0, self.n_members):
+            return self._members.votes(self._outputs[members], members)
+        if "narrow votes" not in self._arrays:
+            self._arrays["narrow votes"] = narrow(self._members.votes(self._outputs, members))
+        return self._arrays["narrow votes"]
 
     @property
     @shared
@@ -219,8 +227,7 @@ def confusions(rows: Query, y: Array, counts: Array | None = None) -> Array:
         return np.stack([np.bincount(cell, minlength=T * K * K).reshape(T, K, K)] * 2)
     totals = np.empty((T, 2, K, K), dtype=np.intp)
     for trees in blocks(T, len(y)):
-        votes = rows._members.votes(rows._outputs[trees], trees)
-        cell = np.add(votes, y * K, dtype=np.intp)
+        cell = np.add(rows._narrow_votes(trees), y * K, dtype=np.intp)
         cell += np.arange(len(cell))[:, None] * (2 * K * K)
         if counts is not None:
             cell += (counts[trees] == 0) * np.min_scalar_type(K * K).type(K * K)
@@ -241,7 +248,7 @@ def hits(rows: Query, y: Array, counts: Array | None = None) -> Array:
         return np.stack([np.bincount(voter, label == y[row], T), np.bincount(voter, None, T)])
     totals = np.empty((2, T))
     for trees in blocks(T, len(y)):
-        right = rows._members.votes(rows._outputs[trees], trees) == narrow(y)
+        right = rows._narrow_votes(trees) == narrow(y)
         included = np.ones_like(right) if counts is None else counts[trees] == 0
         totals[:, trees] = [
             mask.sum(axis=1, dtype=np.uint32) for mask in (right & included, included)

@@ -81,9 +81,9 @@ class TreeArrays(NamedTuple):
         )
 
     def trimmed(self, n_nodes: int, n_cells: int) -> "TreeArrays":
-        """A copy without the unused space."""
-        nodes = [array[:n_nodes].copy() for array in self[:-2]]
-        return TreeArrays(*nodes, *(array[:n_cells].copy() for array in self[-2:]))
+        """Views without the unused space, which was never touched and so takes no memory."""
+        nodes = [array[:n_nodes] for array in self[:-2]]
+        return TreeArrays(*nodes, *(array[:n_cells] for array in self[-2:]))
 
 
 @Kernel
