@@ -18,9 +18,9 @@ class ArrayStore(Protocol):
     """Keeps named arrays from one run to the next."""
 
     def get_or_compute(
-        self, key: str, make: Callable[[], Mapping[str, Array]]
+        self, key: str, compute: Callable[[], Mapping[str, Array]]
     ) -> Mapping[str, Array]:
-        """The arrays stored under `key`, a hash and a suffix. Failing that, `make`'s."""
+        """The arrays stored under `key`, a hash and a suffix. A miss computes and stores them."""
 
 
 def frozen(array: Array) -> Array:

@@ -239,9 +239,19 @@ def test_every_rule_for_forests_has_a_family():
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_the_shipped_scores_are_those_of_todays_code(task):
     stores = [s for s in map(read_scores, stored_suites()) if s.settings["task"] == task]
-    if not stores:
-        pytest.skip("no scores are stored yet: run benchmarks/store_scores.py")
     probes = storing.probe(task, sorted({rule for stored in stores for rule in stored.rules}))
     stale = {stored.suite: storing.changed(stored, probes) for stored in stores}
     assert not any(stale.values()), f"run benchmarks/store_scores.py, for {stale}"
     assert sum(file.stat().st_size for file in stored_scores.FOLDER.iterdir()) < 2_000_000
+
+
+@pytest.mark.parametrize("suite", ["uci", "rdata", "tabular-100", "regression-60"])
+def test_every_reference_is_shipped(suite):
+    stored = read_scores(suite)
+    references = Catalogue().entries["reference"].values()
+    wanted = [
+        f"reference({r.name})" for r in references if r.declaration.takes(stored.settings["task"])
+    ]
+    assert len(wanted) == 4 and stored.means[wanted].loc[stored.settings["metric"]].notna().all(
+        axis=None
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 
@@ -10,6 +11,8 @@ from support.runs import SMALL_FLAGS, finish, small_run, start, values, write_cs
 
 import aggbench
 from aggbench import InputError
+from aggbench.execution.worker import Worker
+from aggbench.registry.catalogue import Catalogue
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals")
 
@@ -139,6 +142,24 @@ def test_a_warm_worker_imports_nothing_heavy(data):
     small_run(data)
     run = small_run(data, plugins=[write_plugin(data.parent / "mine.py", heavy + source)], jobs=1)
     assert run.manifest.pools.reused == 3 and not run.manifest.failures
+
+
+def test_workers_load_the_tree_builder_early_only_if_the_data_is_new(tmp_path, monkeypatch):
+    files = [write_csv(tmp_path / f"{rows}.csv", rows=rows, seed=rows) for rows in (60, 70, 80)]
+    prepared, prepare = [], Worker.prepare
+    monkeypatch.setattr(Worker, "prepare", lambda *call: prepared.append(prepare(*call)))
+    cold = small_run(files, jobs=1, cache=tmp_path / "cache")
+    assert len(prepared) == 1 and not cold.manifest.failures
+    small_run(files, jobs=1, cache=tmp_path / "cache")
+    assert len(prepared) == 1
+    assert values(cold).equals(values(small_run(files, jobs=0, cache=False)))
+
+
+def test_every_built_in_trainer_can_be_sent_to_a_worker_by_name():
+    catalogue = Catalogue()
+    for name in catalogue.entries["trainer"]:
+        (trainer,) = catalogue.choose("trainer", name)
+        assert pickle.loads(pickle.dumps(trainer)).plugin.function is trainer.plugin.function
 
 
 def test_draws_at_a_plugins_import_are_the_same_in_every_process(data):

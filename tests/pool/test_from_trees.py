@@ -59,6 +59,13 @@ def test_flat_arrays_give_scikit_learn_s_pool(form):
     np.testing.assert_array_equal(ours.confusion("validation"), theirs.confusion("validation"))
 
 
+@pytest.mark.parametrize("count", [200, 60_000, 2**33, 2.5])
+def test_a_nodes_count_is_exact_however_narrowly_its_leaves_are_stored(count):
+    nodes = Nodes(**STUMP | {"class_counts": [[0, 0], [count, 0], [0, count]]})
+    assert nodes.count.tolist() == [2 * count, count, count]
+    assert nodes.class_counts.tolist() == [[count, count], [count, 0], [0, count]]
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
