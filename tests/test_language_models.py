@@ -289,7 +289,9 @@ def test_out_of_fold_predictions_of_noise_give_no_gain():
 
     table.insert(3, "c", rng.permutation(n // 3)[category] / (n // 3))
     options = {"pool": "predictions", "rules": [lookup], "jobs": 0, "cache": False, "keep": "c"}
-    assert means(aggbench.run(table, folds=5, repeats=1, **options))["lookup", "accuracy"] > 0.9
+    across_folds = options | {"folds": 5, "repeats": 1}
+    assert means(aggbench.run(table, guards=False, **across_folds))["lookup", "accuracy"] > 0.9
+    assert "lookup" not in set(aggbench.run(table, **across_folds).scores.rule)
     result = aggbench.run(table, **options)
     assert means(result)["lookup", "accuracy"] == pytest.approx(0.5, abs=0.04)
     assert not result.manifest["datasets"][0]["warnings"]
