@@ -1,5 +1,9 @@
-"""One split of a large dataset, for speed.py to watch: large.py scikit-learn | aggbench DIR"""
+"""One split of a large dataset, for speed.py to watch: large.py scikit-learn | aggbench DIR
 
+ROWS in the environment sets its size.
+"""
+
+import os
 import sys
 from pathlib import Path
 
@@ -7,7 +11,12 @@ from sklearn.datasets import make_classification
 
 if __name__ == "__main__":
     X, y = make_classification(
-        200_000, 20, n_informative=15, n_classes=26, n_clusters_per_class=1, random_state=0
+        int(os.environ.get("ROWS", "200000")),
+        20,
+        n_informative=15,
+        n_classes=26,
+        n_clusters_per_class=1,
+        random_state=0,
     )
     if sys.argv[1] == "aggbench":
         import aggbench

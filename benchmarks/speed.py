@@ -1,8 +1,8 @@
 """Every speed figure, each as a ratio within this run: python benchmarks/speed.py [PART...]
 
 Times are of whole processes on the same two cores, and the median of three. Run it on Linux, on a
-quiet machine. The parts are uci, tabular-100, files, training, memory, help, deslib, growth, own,
-crowd-kit and panel, and quick, which only tries this script. In the environment:
+quiet machine. The parts are uci, tabular-100, files, training, memory, rows, help, deslib,
+growth, own, crowd-kit and panel, and quick, which only tries this script. In the environment:
 
     ROUNDS=1         makes one round.
     WORKS=cold,new   times only these on a suite. The default is cold,new,35-rules, and there
@@ -173,6 +173,15 @@ def memory(scratch: Path) -> list[str]:
     return [line("peak memory, 200,000 rows of 26 classes", own, reference, "GB")]
 
 
+def rows(scratch: Path) -> list[str]:
+    script: Command = [sys.executable, HERE / "large.py", "aggbench"]
+    many, few = (
+        [seconds([*script, scratch / f"{count}-{n}"], ROWS=str(count)) for n in range(ROUNDS)]
+        for count in (200_000, 20_000)
+    )
+    return [line("a run on 200,000 rows against 20,000", many, few, "s")]
+
+
 def store_panel(folder: Path, items: int) -> None:
     """Three classes, five votes an item, a hundred a voter, and truth for a fifth of the items."""
     import pandas as pd
@@ -218,6 +227,7 @@ PARTS: dict[str, Callable[[Path], list[str]]] = {
     "files": files,
     "training": of_module("training"),
     "memory": memory,
+    "rows": rows,
     "help": help_text,
     "deslib": of_module("beside_deslib"),
     "growth": of_module("rule_growth"),

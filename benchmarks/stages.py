@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from types import FrameType
 
-from aggbench.cli.app import main
 from aggbench.execution.process import WORKER_ENVIRONMENT
 
 INTERVAL = 0.002
@@ -41,7 +40,7 @@ class Sampler:
     def __init__(self) -> None:
         self.by_stage: dict[str, float] = defaultdict(float)
         self.by_rule: dict[str, float] = defaultdict(float)
-        self._last = 0.0
+        self._last = time.process_time()
 
     def __call__(self, signum: int, frame: FrameType | None) -> None:
         """A signal waits for compiled code to return, so a sample has the time since the last."""
@@ -77,6 +76,8 @@ if __name__ == "__main__":
     signal.signal(signal.SIGPROF, sampler)
     signal.setitimer(signal.ITIMER_PROF, INTERVAL, INTERVAL)
     try:
+        from aggbench.cli.app import main
+
         main()
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)

@@ -140,9 +140,7 @@ def test_a_soft_rules_gain_over_soft_stands_beside_its_gain(outputs):
     cells = dict(
         zip(shown.cells("verdicts", "Rule"), shown.cells("verdicts", "Over soft"), strict=True)
     )
-    assert cells["cesaro"] == "" and float(cells["cawpe"]) == pytest.approx(
-        100 * gain, abs=0.005
-    )
+    assert cells["cesaro"] == "" and float(cells["cawpe"]) == pytest.approx(100 * gain, abs=0.005)
     assert "over soft" in shown.terminal and "min_samples_leaf=10" in shown.terminal
 
 
