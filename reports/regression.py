@@ -126,9 +126,8 @@ the two QSAR tables resemble each other, so the p-values are somewhat too small.
 {contests(scores[is_held].loc["r2"])}
 
 **One table makes those means.** A few huge fires leave the forest's R² on `forest-fires` far
-below 0, so a rule that stays near a constant gains about 100 points there. The verdicts go by
-ranks, and that is why one can be `worse` beside a positive mean. Without that table, which is a
-choice made after seeing the results:
+below 0, so a rule that stays near a constant gains about 100 points there. Without that table,
+which is a choice made after seeing the results:
 
 {contests(scores[is_held].loc["r2"].drop("forest-fires"))}
 
