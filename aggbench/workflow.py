@@ -107,7 +107,7 @@ def execute(
     check_replaceable(folder, "run")
     experiment = Experiment.resolve(suite, catalogue, controls, executor.cache, executor.warm_up)
     command = command_for(inputs, canonical(arguments) | ({} if controls else {"controls": False}))
-    score(experiment, catalogue, command, executor, folder, progress)
+    score(experiment, catalogue, command, executor, folder, progress, report)
     from aggbench.publishing import publish_new
 
     return publish_new(folder, catalogue if report else None)
@@ -120,16 +120,22 @@ def score(
     executor: Executor,
     folder: Path,
     progress: Progress | None,
+    report: bool = False,
 ) -> None:
-    """Run an experiment's jobs, and store their results in a run folder."""
+    """Run an experiment's jobs, and store their results in a run folder.
+
+    If a `report` is to follow, its libraries are imported while the workers are busy.
+    """
     _announce(experiment, bool(executor.cache))
     if executor.timeout:  # a slow import could hold up a worker's reply until it seemed late
-        import aggbench.report.view  # noqa: F401
+        import aggbench.report.view
     with output_folder(folder) as staging:
         with executor.map(experiment, catalogue.snapshots) as job_results:
             from aggbench.results.archive import write_archive
 
             _announce_limits(experiment)
+            if report and executor.workers and not executor.timeout:
+                import aggbench.report.outline  # noqa: F401
             archive = write_archive(experiment, catalogue, staging)
             recorder = Recorder(staging, experiment)
             _record(job_results, recorder, jobs_of(experiment), progress)

@@ -36,6 +36,7 @@ class Context:
     comparison: Comparison
     command: str  # What compared a bare table.
     whole: "Context | None" = None  # For one condition, the context of all of them.
+    most_panels: int = 36  # Datasets that get curves. So many fill a page.
 
     def under(self, condition: str) -> "Context":
         """The context of one condition. Its `run` still has all, so filter tables with `rows`."""
@@ -47,7 +48,7 @@ class Context:
         if not whole.by_condition:
             return {whole.conditions[0]: self}
         return {
-            label: Context(self.run, whole.under(label), self.command, self)
+            label: Context(self.run, whole.under(label), self.command, self, self.most_panels)
             for label in whole.conditions
         }
 
@@ -198,16 +199,17 @@ class Context:
         """Curves, AUCs and changed predictions, for each dataset that has predictions."""
         comparison, drawn = self.comparison, self.drawn
 
-        def of(dataset: DatasetInfo) -> Details | None:
-            return details_of(comparison, dataset.name, list(dataset.classes), drawn)
+        def of(position: int, dataset: DatasetInfo) -> Details | None:
+            rules = drawn if position < self.most_panels else ()
+            return details_of(comparison, dataset.name, list(dataset.classes), rules)
 
         with ThreadPoolExecutor(2) as threads:  # one reads or sorts while the other runs Python
-            return list(filter(None, threads.map(of, self.datasets)))
+            return list(filter(None, threads.map(of, range(len(self.datasets)), self.datasets)))
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        """For each dataset of a regression that has predictions."""
-        datasets = self.datasets if self.is_regression else ()
+        """For the first datasets of a regression, where they have predictions."""
+        datasets = self.datasets[: self.most_panels] if self.is_regression else ()
         residuals = (residuals_of(self.comparison, d.name, self.drawn) for d in datasets)
         return list(filter(None, residuals))
 

@@ -17,6 +17,7 @@ from aggbench.report.sections import verdicts as opening
 from aggbench.report.view import EXPLORATORY, INTERPRETATION, grouped, joined
 
 Builder = Callable[[Context], Iterable[Block]]
+_MOST_PLOTTED = 120  # Datasets in a figure of curves that a user asks for.
 
 
 def _in_first(build: Builder) -> Builder:
@@ -154,7 +155,7 @@ def plot(comparison: Comparison, kind: str, ax: Axes | None) -> Axes:
     """Sections are made one by one, so the first figure costs none of the later tests."""
     if not (ax is None or isinstance(ax, Axes)):
         raise InputError(f"ax takes one of matplotlib's Axes, not a {type(ax).__name__}")
-    context, kinds = Context(comparison.run, comparison, ""), []
+    context, kinds = Context(comparison.run, comparison, "", most_panels=_MOST_PLOTTED), []
     for build in (SECTIONS | APPENDIX).values():
         for figure in (block for block in build(context) if isinstance(block, Figure)):
             if figure.file == kind:

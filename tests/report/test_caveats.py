@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure as MplFigure
 from support.reports import Page
 from support.runs import noisy, small_run
 from support.scores import HOSTILE, long, only_pair, wide
@@ -267,3 +268,16 @@ def test_the_limits_are_said_before_anything_is_trained(
         small_run(data, **settings)
     assert expected in caplog.text if expected else "No verdict" not in caplog.text
     assert ("at least 29" in caplog.text) == (datasets > 1)
+
+
+def test_the_report_draws_the_first_datasets_curves_and_a_plot_draws_more():
+    datasets = [aggbench.Dataset(*noisy(40, seed=seed), name=f"d{seed}") for seed in range(38)]
+    run = small_run(datasets, rules=["soft"], controls=False)
+    comparison = aggbench.compare(run)
+    blocks = {getattr(b, "file", ""): b for b in document_of(Context(run, comparison, "")).blocks}
+    svg = blocks["roc"].drawing.svg
+    assert "36 of 38 datasets" in svg and ">d35<" in svg and ">d36<" not in svg
+    assert "d37" in blocks["auc"].columns[0].texts
+    assert "d37" in [
+        text.get_text() for text in comparison.plot("roc", MplFigure().add_subplot()).texts
+    ]

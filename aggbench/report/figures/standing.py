@@ -101,7 +101,7 @@ def by_condition(canvas: Canvas, boards: Sequence[Board], units: Units) -> Plot:
         f"its 95% interval, is hollow unless the verdict is better or worse. {_MARKS}"
     )
     datasets = [board.ranked[0].datasets for board in boards]
-    size = _PHONE_WIDTH if canvas.narrow else 190, 20 * len(boards)
+    size = (_PHONE_WIDTH, 28 * len(boards)) if canvas.narrow else (190, 20 * len(boards))
     return Plot(size, datasets, remark=remark, has_phone_form=True)
 
 

@@ -12,13 +12,12 @@ from aggbench.report.figures import curves as figures
 from aggbench.report.figures.drawing import Plot
 from aggbench.report.formats import number
 
-_MOST_PANELS = 120
 _MOST_PANELS_IN_MARKDOWN = 4  # Larger figures would swell a repository.
 
 
 def blocks(context: Context) -> Iterator[Block]:
-    drawable: Sequence[Any] = context.residuals or [d for d in context.details if d.curves]
-    if not (datasets := drawable[:_MOST_PANELS]):
+    datasets: Sequence[Any] = context.residuals or [d for d in context.details if d.curves]
+    if not datasets:
         return
     present = {rule for d in datasets for rule in (d.means if context.is_regression else d.curves)}
     rules = [rule for rule in context.drawn if rule in present]
@@ -28,7 +27,10 @@ def blocks(context: Context) -> Iterator[Block]:
         return Figure(file, caption, context.draw(draw, datasets, drawn), in_markdown=is_small)
 
     picked = "under test" if context.comparison.focus else "that gained most, which flatters them"
-    yield Paragraph(f"From the test rows of all splits, for the baseline and the rules {picked}.")
+    text = f"From the test rows of all splits, for the baseline and the rules {picked}."
+    if len(context.datasets) > context.most_panels:
+        text += f" The figures have the first {context.most_panels} datasets."
+    yield Paragraph(text)
     if context.is_regression:
         caption = (
             "Residuals, in standard deviations of the target. Lines join the means of equally "
