@@ -115,7 +115,7 @@ def areas(rule: Predicted) -> Areas:
 
 
 def _mean_of_defined(values: Array) -> Array:
-    """`np.nanmean` along the last axis, without its warning where all are NaN."""
+    """`np.nanmean` along the last axis, whose warning could not be silenced safely in threads."""
     counts = (~np.isnan(values)).sum(axis=-1)
     return np.nansum(values, axis=-1) / np.where(counts, counts, np.nan)
 

@@ -106,8 +106,7 @@ class Pool(TrainingSide):
             raise InputError(f"nodes must be an aggbench.Nodes, not a {type(nodes).__name__}")
         trees, y, T = Trees.of(nodes, apply), np.ravel(y), len(nodes.root)
         rows = check_shape(trees.rows(X), None, len(y))
-        if engine != "aggbench":  # which is compared with scikit-learn on its first use
-            _check_routing(trees, rows)
+        _check_routing(trees, rows)
         labels = NO_CLASSES
         if trees.task == "classification":
             labels = sorted_classes(column_classes(y, classes, trees.n_classes, "class_counts"))

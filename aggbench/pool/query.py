@@ -130,7 +130,7 @@ class Query(Sharing):
         require_memory(24 * T * m, "the (3, T n) cast array")
         cast = np.empty((3, m, T), np.intp)
         cast[0], cast[1] = np.arange(T), np.arange(m)[:, None]
-        cast[2] = self._members.votes(self._outputs, slice(None)).T
+        cast[2] = self._narrow_votes(slice(0, T)).T
         return cast.reshape(3, -1)
 
     @property
