@@ -39,8 +39,8 @@ FORMULAS = dict(zip(OWN, (gain_ratio, chi_square, twoing), strict=True))
 @pytest.fixture(scope="module")
 def data():
     random = np.random.default_rng(0)
-    X = random.normal(size=(70, 3)).round(1).astype(np.float32)
-    X[:, 0] = X[:, 0].round()
+    X = random.normal(size=(70, 4)).round(1).astype(np.float32)
+    X[:, 0], X[:, 3] = X[:, 0].round(), X[:, 3] > 0
     X[::6, 1] = np.nan
     return X, random.choice(5, len(X), p=[0.4, 0.25, 0.15, 0.1, 0.1])
 

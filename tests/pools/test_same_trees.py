@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_classification
 
-from aggbench_plugins.pools._builder import entries, forest, introsort, routing
+from aggbench_plugins.pools._builder import binary, entries, forest, introsort, routing
 from aggbench_plugins.pools._builder.bootstrap import bootstrap
 from aggbench_plugins.pools._builder.forest import grow_pool
 from aggbench_plugins.pools._ensemble import Ensemble
@@ -19,6 +19,7 @@ COLUMNS = {
     "continuous": lambda random, n: random.normal(size=n),
     "tied": lambda random, n: random.integers(-2, 3, n) * 0.1,
     "binary": lambda random, n: random.random(n) < 0.2,
+    "binary, too close to split": lambda random, n: (random.random(n) < 0.5) * 5e-8,
     "constant": lambda random, n: np.full(n, 3.0),
     "all missing": lambda random, n: np.full(n, np.nan),
     "constant or missing": lambda random, n: random.choice([1.0, np.nan], n),
@@ -110,7 +111,19 @@ def test_more_distinct_values_than_16_bits_can_rank():
     random = np.random.default_rng(0)
     X = random.permutation(70_000)[:, None]
     y = (X[:, 0] + random.integers(500, size=len(X))) // 1000 % 2
-    assert_same(Ensemble("random-forest", 1, 0), X, y)
+    assert_same(Ensemble("random-forest", 1, 0), np.column_stack([X, X % 2]), y)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("n_places", [0, 1, 2, 5, 1000])
+def test_one_hot_columns_in_trees_deeper_than_their_sums_have_room_for(
+    monkeypatch, n_places, criterion
+):
+    random = np.random.default_rng(0)
+    levels = [np.eye(count)[random.integers(count, size=600)] for count in (2, 7, 66)]
+    X = np.column_stack([random.normal(size=600), *levels, random.integers(3, size=600)])
+    monkeypatch.setattr(binary, "_MAX_SUMS", n_places * 4 * 80)  # 4 classes; 75 columns, padded
+    assert_same(Ensemble("random-forest", 4, 0, criterion), X, random.integers(4, size=600))
 
 
 def test_200_classes_with_every_kind_of_column():

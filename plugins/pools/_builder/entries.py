@@ -4,6 +4,8 @@ An entry is one integer that holds a rank, a class and a weight, so that sorting
 Between searches a row is kept in the same form, with its own number in place of the rank.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .compiling import compiled, inlined
@@ -27,7 +29,9 @@ def pack(rank: int, label: int, weight: int) -> int:
 
 @inlined
 def rank_of(entry: int) -> int:
-    return entry >> _RANK_AT & MAX_ROWS
+    """Shifted without a sign, so that the compiler knows that it is no negative index."""
+    rank: Any = np.int64(np.uint64(entry) >> np.uint64(_RANK_AT))
+    return rank
 
 
 @inlined
@@ -57,12 +61,9 @@ def fill_histogram(
     rows: Array, ranks: Array, low: int, high: int, classes: Array, cells: Array
 ) -> None:
     """Add up the rows' weights in `cells`, (K, room for the ranks), which must be all zero."""
-    if high - low == 1 and len(classes) == 2:
-        _count_two_by_two(rows, ranks, low, classes, cells)
-    else:
-        for i in range(len(rows)):
-            row = rows[i]
-            cells[class_of(row), np.uint64(ranks[rank_of(row)] - low)] += weight_of(row)
+    for i in range(len(rows)):
+        row = rows[i]
+        cells[class_of(row), np.uint64(ranks[rank_of(row)] - low)] += weight_of(row)
 
 
 @compiled
@@ -78,35 +79,32 @@ def empty_histogram(low: int, high: int, classes: Array, cells: Array, entries: 
     return count
 
 
-@inlined
-def _count_two_by_two(rows: Array, ranks: Array, low: int, classes: Array, cells: Array) -> None:
-    """One-hot columns hit the same few cells again and again, which is faster in registers."""
-    first = classes[0]
-    both = higher = 0  # the first class in the upper half of the bits
-    for i in range(len(rows)):
-        row = rows[i]
-        weight = weight_of(row) << 32 * (class_of(row) == first)
-        both += weight
-        higher += weight * (ranks[rank_of(row)] - low)
-    for step, weights in enumerate((both - higher, higher)):
-        cells[first, step], cells[classes[1], step] = weights >> 32, weights & MAX_WEIGHT
-
-
 @compiled
 def sort_few(entries: Array, count: int, keys: Array, into: Array) -> None:
     """Put each entry after as many as are lower.
 
-    That is quadratic, but has no branch to mispredict, and a loop of fixed length becomes a few
-    vector instructions.
+    That is quadratic, but has no branch to mispredict. Loops of a fixed length have none at their
+    end either, so the keys are padded to one of four lengths.
     """
-    padded = (count + 15) & ~15
-    for i in range(padded):
+    for i in range(FEW):
         keys[i] = 2**31 - 1
     for i in range(count):
         keys[i] = rank_of(entries[i]) * FEW + i
+    if count <= 8:
+        _place(entries, count, keys, 8, into)
+    elif count <= 16:
+        _place(entries, count, keys, 16, into)
+    elif count <= 32:
+        _place(entries, count, keys, 32, into)
+    else:
+        _place(entries, count, keys, FEW, into)
+
+
+@inlined
+def _place(entries: Array, count: int, keys: Array, length: int, into: Array) -> None:
     for i in range(count):
         key, lower = keys[i], np.int32(0)
-        for j in range(padded):
+        for j in range(length):
             lower = np.int32(lower + (keys[j] < key))
         into[np.uint32(lower)] = entries[i]
 
@@ -123,19 +121,19 @@ def sort_many(
         widest += 1
     n_passes = (n_bits + widest - 1) // widest
     width = (n_bits + n_passes - 1) // n_passes
-    mask = (1 << width) - 1
+    mask, base = (1 << width) - 1, pack(low, 0, 0)
     for digit_index in range(n_passes):
-        shift = digit_index * width
+        shift = _RANK_AT + digit_index * width
         for digit in range(mask + 1):
             buckets[digit] = 0
         for i in range(count):
-            buckets[np.uint64(rank_of(entries[i]) - low >> shift & mask)] += 1
+            buckets[np.uint64(entries[i] - base >> shift & mask)] += 1
         place = 0
         for digit in range(mask + 1):
             buckets[digit], place = place, place + buckets[digit]
         for i in range(count):
             entry = entries[i]
-            bucket = np.uint64(rank_of(entry) - low >> shift & mask)
+            bucket = np.uint64(entry - base >> shift & mask)
             at = buckets[bucket]
             buckets[bucket] = at + 1
             spare[at] = entry

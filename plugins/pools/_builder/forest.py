@@ -14,6 +14,7 @@ import aggbench
 
 from .._ensemble import Ensemble
 from . import criteria, entries
+from .binary import BinaryTable
 from .ordered import Ordered
 from .ranked import Ranked, RankedGini
 from .ranks import rank
@@ -24,7 +25,7 @@ from .squared import Squared
 from .threads import in_threads, n_threads
 from .tree import Limits, Scratch, TreeArrays, grow_tree
 
-_ROWS_PER_TASK = 2**19  # summed over its trees
+_ROWS_PER_TASK = 2**22  # summed over its trees. An interrupt waits for the tasks that have begun.
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     y = y.astype(np.float64 if ensemble.is_regression else np.int64)
     sampler = Sampler(ensemble, y, X.shape[1])
     limits = _limits(ensemble, len(y), sampler.n_features)
-    new_splitter = _splitters(ensemble, X, y, sampler.n_rows)
+    new_splitter = _splitters(ensemble, X, y, sampler.n_rows, limits)
     seeds = tree_seeds(ensemble).tolist()
     reached = np.zeros((len(seeds), len(y)), np.uint32)
 
@@ -115,8 +116,8 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
         counts = counts.astype(np.min_scalar_type(counts.max()))
         return arrays.trimmed(ends[-1], n_cells), np.diff(ends), counts
 
-    tree_numbers = range(len(seeds))
-    step = max(1, min(_ROWS_PER_TASK // len(y), math.ceil(len(seeds) / n_threads())))
+    n_tasks = n_threads() * math.ceil(reached.size / _ROWS_PER_TASK / n_threads())
+    tree_numbers, step = range(len(seeds)), math.ceil(len(seeds) / n_tasks)
     parts = in_threads(grow_batch, [tree_numbers[t : t + step] for t in tree_numbers[::step]])
     arrays, sizes, counts = zip(*parts, strict=True)
     joined = arrays[0]
@@ -125,7 +126,9 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     return Forest(joined, np.concatenate(sizes), np.concatenate(counts), reached)
 
 
-def _splitters(ensemble: Ensemble, X: Array, y: Array, n_drawn: int) -> Callable[[Array], Any]:
+def _splitters(
+    ensemble: Ensemble, X: Array, y: Array, n_drawn: int, limits: Limits
+) -> Callable[[Array], Any]:
     """Return a function from labels to the fastest exact splitter. The splitters share X."""
     columns, at_random = np.array(X.T, np.float32, order="C"), ensemble.kind == "extra-trees"
     if ensemble.is_regression:
@@ -140,7 +143,8 @@ def _splitters(ensemble: Ensemble, X: Array, y: Array, n_drawn: int) -> Callable
         return lambda labels: Ordered.of(at_random, columns, labels, n_classes)
     kind = RankedGini if ensemble.criterion == "gini" else Ranked
     table = rank(columns)
-    return lambda labels: kind.of(table, labels, n_classes, n_drawn)
+    bits = BinaryTable.of(table, limits.max_features, limits.min_leaf)
+    return lambda labels: kind.of(table, bits, labels, n_classes, n_drawn)
 
 
 def _criterion(ensemble: Ensemble, tree_seed: int) -> int:

@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from . import criteria, gini
+from . import binary, criteria, gini, rows
+from .binary import BinaryTable
 from .compiling import by_type, compiled, inlined
 from .entries import (
     FEW,
@@ -17,7 +18,6 @@ from .entries import (
     empty_histogram,
     fill_histogram,
     gather,
-    pack,
     rank_of,
     sort_few,
     sort_many,
@@ -44,11 +44,13 @@ _MAX_CELLS = 2**18
 
 class Ranked(NamedTuple):
     table: RankedTable
+    binary: BinaryTable
     y: Array
     total: Array
     left: Array
     rows: Array
-    tallies: Array  # a waiting node's weight by class: entries from twice its start, and then 0
+    tallies: Array
+    highs: Array
     entries: Array
     spare: Array
     keys: Array
@@ -57,15 +59,19 @@ class Ranked(NamedTuple):
     x_log_x: Array  # of every weight that a node can have
 
     @classmethod
-    def of(cls, table: RankedTable, y: Array, n_classes: int, weight: int) -> Self:
+    def of(
+        cls, table: RankedTable, bits: BinaryTable, y: Array, n_classes: int, weight: int
+    ) -> Self:
         x = np.arange(weight + 1 if cls is Ranked else 0)
         return cls(
             table,
+            bits,
             y,
             total=np.zeros(n_classes, np.int64),
             left=np.zeros(n_classes, np.int64),
             rows=np.empty(len(y), np.int64),
             tallies=np.empty(2 * len(y), np.int64),
+            highs=bits.room_for_sums(n_classes),
             entries=np.empty(len(y) + 1, np.int64),
             spare=np.empty(len(y), np.int64),
             keys=np.empty(FEW, np.int32),
@@ -79,73 +85,53 @@ class RankedGini(Ranked):
     """The same for Gini alone, whose score takes one step however many classes there are."""
 
 
+tally.register(Ranked)(rows.read_tally)
+mark_rows.register(Ranked)(rows.mark)
+
+
 @take_rows.register(Ranked)
 def _take_rows(splitter: Ranked, weights: Array) -> int:
-    count = 0
-    for row in range(len(weights)):
-        splitter.rows[count] = pack(row, splitter.y[row], int(weights[row]))
-        count += weights[row] > 0
-    total, at = splitter.total, 0
-    _add_up(splitter.rows, 0, count, total)
-    for k in range(len(total)):
-        at, total[k] = _note(splitter.tallies, at, k, total[k]), 0
-    splitter.tallies[at] = 0
+    count = rows.take(splitter, weights)
+    binary.sum_root(splitter, count)
     return count
 
 
-@inlined
-def _note(tallies: Array, at: int, k: int, weight: int) -> int:
-    """Write a class's weight. Returns the next place, which is the same if the weight is 0."""
-    tallies[np.uint64(at)] = pack(0, k, weight)
-    return at + (weight > 0)
-
-
-@inlined
-def _add_up(rows: Array, start: int, end: int, by_class: Array) -> float:
-    weight = 0
-    for i in range(start, end):
-        row = rows[np.uint64(i)]
-        by_class[class_of(row)] += weight_of(row)
-        weight += weight_of(row)
-    return float(weight)
-
-
-@tally.register(Ranked)
-def _tally(splitter: Ranked, start: int, end: int) -> float:
-    weight = 0
-    for entry in splitter.tallies[2 * start : 2 * end]:
-        if entry == 0:
-            break
-        splitter.total[class_of(entry)] = weight_of(entry)
-        weight += weight_of(entry)
-    return float(weight)
-
-
-@mark_rows.register(Ranked)
-def _mark_rows(splitter: Ranked, node: Node, leaf: int, leaves: Array) -> None:
-    for row in splitter.rows[node.start : node.end]:
-        leaves[rank_of(row)] = leaf
+@divide.register(Ranked)
+def _divide(splitter: Ranked, node: Node, split: Split, last_searched: int) -> tuple[int, float]:
+    if splitter.binary.number[split.feature] >= 0:
+        middle = binary.partition(splitter, node, split.feature)
+    else:
+        middle = rows.partition_by_rank(splitter, node, split)
+    binary.sum_children(splitter, node, middle)
+    return middle, rows.tally_children(splitter, node, middle)
 
 
 @search.register(Ranked)
 def _search(
     splitter: Ranked, node: Node, feature: int, best: Split, random: Array
 ) -> tuple[bool, Split]:
+    if splitter.binary.number[feature] >= 0 and binary.has_sums(splitter, node.place):
+        return binary.search(splitter, node, feature, best)
+    return _search_rows(splitter, node, feature, best)
+
+
+@inlined
+def _search_rows(splitter: Ranked, node: Node, feature: int, best: Split) -> tuple[bool, Split]:
     """Sort the node's rows in the quickest of three ways, and scan them from left to right."""
-    rows, column = splitter.rows[node.start : node.end], column_of(splitter.table, feature)
+    own, column = splitter.rows[node.start : node.end], column_of(splitter.table, feature)
     ranks, entries, spare = column.ranks, splitter.entries, splitter.spare
-    count, low, high = len(rows), 0, column.top
+    count, low, high = len(own), 0, column.top
     # A histogram forgets how many rows an entry stands for, which min_samples_leaf needs.
     max_ranks = min(_CELLS_PER_ROW * count // len(node.classes), splitter.cells.shape[1])
     max_ranks = max_ranks if node.min_leaf == 1 else 0
-    if 4 * high >= max_ranks:  # with fewer ranks, finding the node's range of ranks would not pay
-        low, high = gather(rows, ranks, spare)
+    if 2 * high >= max_ranks:  # with fewer ranks, finding the node's range of ranks would not pay
+        low, high = gather(own, ranks, spare)
         if not can_split(column, low, high):
             return False, best
         if best.score == 0 and node.criterion <= criteria.ENTROPY:  # both children are pure
             return True, best
     if high - low < max_ranks:
-        fill_histogram(rows, ranks, low, high, node.classes, splitter.cells)
+        fill_histogram(own, ranks, low, high, node.classes, splitter.cells)
         if _scans_histograms(splitter) and not is_missing(column, high):
             varies, score, below, above = gini.scan_histogram(
                 splitter, node, column, low, high, best.score
@@ -224,33 +210,3 @@ def _scan(
 
 
 _scan.register(RankedGini)(gini.scan_entries)
-
-
-@divide.register(Ranked)
-def _divide(splitter: Ranked, node: Node, split: Split, last_searched: int) -> tuple[int, float]:
-    column = column_of(splitter.table, split.feature)
-    rows, spare, ranks = splitter.rows, splitter.spare, column.ranks
-    missing_rank = column.top if split.missing == LEFT else -1
-    middle, n_right = node.start, 0
-    # Each row is written to both sides and kept on one, since a branch would be mispredicted.
-    for i in range(node.start, node.end):
-        row = rows[np.uint64(i)]
-        place = ranks[rank_of(row)]
-        goes_left = (place <= split.cut) | (place == missing_rank)
-        rows[np.uint64(middle)] = spare[np.uint64(n_right)] = row
-        middle += goes_left
-        n_right += 1 - goes_left
-    for i in range(n_right):
-        rows[np.uint64(middle + i)] = spare[i]
-    left, by_right = splitter.left, n_right < middle - node.start  # count the smaller child
-    for k in node.classes:
-        left[k] = 0
-    start, end = (middle, node.end) if by_right else (node.start, middle)
-    weight = _add_up(rows, start, end, left)
-    tallies, left_at, right_at = splitter.tallies, 2 * node.start, 2 * middle
-    for k in node.classes:
-        left[k] = splitter.total[k] - left[k] if by_right else left[k]
-        left_at = _note(tallies, left_at, k, left[k])
-        right_at = _note(tallies, right_at, k, splitter.total[k] - left[k])
-    tallies[left_at] = tallies[right_at] = 0
-    return middle, node.weight - weight if by_right else weight

@@ -29,6 +29,7 @@ class Node(NamedTuple):
     classes: Array  # the classes present, sorted
     criterion: int
     min_leaf: int
+    place: int  # in the stack of waiting nodes
 
 
 class Split(NamedTuple):

@@ -1,6 +1,6 @@
 """The splitter for squared error. To the tree, all its rows are of one class.
 
-Rows are ranked and divided as in `ranked`. scikit-learn lets rounding decide between equally good
+Rows are ranked and sorted as in `ranked`. scikit-learn lets rounding decide between equally good
 splits, so its trees change with the target's units. Here the first tied split wins, so units do not
 matter.
 """
@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from . import rows
 from .compiling import compiled, inlined
 from .entries import FEW, N_BUCKETS, pack, rank_of, sort_few, sort_many, weight_of
-from .ranked import Ranked, missing_first
+from .ranked import missing_first
 from .ranks import Column, RankedTable, can_split, column_of, is_missing, split_between
 from .splitter import (
     LEFT,
@@ -76,22 +77,27 @@ class Squared(NamedTuple):
         )
 
 
-take_rows.register(Squared)(take_rows.dispatch(Ranked))
-divide.register(Squared)(divide.dispatch(Ranked))
-mark_rows.register(Squared)(mark_rows.dispatch(Ranked))
+take_rows.register(Squared)(rows.take)
+mark_rows.register(Squared)(rows.mark)
+
+
+@divide.register(Squared)
+def _divide(splitter: Squared, node: Node, split: Split, last_searched: int) -> tuple[int, float]:
+    middle = rows.partition_by_rank(splitter, node, split)
+    return middle, rows.tally_children(splitter, node, middle)
 
 
 @tally.register(Squared)
 def _tally(splitter: Squared, start: int, end: int) -> float:
     """Targets are centred on the first one and then on their mean, to keep their precision."""
-    rows, parts = splitter.rows[start:end], splitter.parts
-    first, weight, shift, error = splitter.target[rank_of(rows[0])], 0, 0.0, 0.0
-    for i in range(len(rows)):
-        parts[i, 0], parts[i, 1] = splitter.target[rank_of(rows[i])] - first, weight_of(rows[i])
+    own, parts = splitter.rows[start:end], splitter.parts
+    first, weight, shift, error = splitter.target[rank_of(own[0])], 0, 0.0, 0.0
+    for i in range(len(own)):
+        parts[i, 0], parts[i, 1] = splitter.target[rank_of(own[i])] - first, weight_of(own[i])
         shift += parts[i, 0] * parts[i, 1]
-        weight += weight_of(rows[i])
+        weight += weight_of(own[i])
     shift /= weight
-    for i in range(len(rows)):
+    for i in range(len(own)):
         deviation = parts[i, 0] - shift
         parts[i, 0] = deviation * parts[i, 1]
         error += deviation * parts[i, 0]
@@ -114,11 +120,11 @@ def _cell_of(splitter: Squared, k: int) -> float:
 def _search(
     splitter: Squared, node: Node, feature: int, best: Split, random: Array
 ) -> tuple[bool, Split]:
-    rows, column = splitter.rows[node.start : node.end], column_of(splitter.table, feature)
+    own, column = splitter.rows[node.start : node.end], column_of(splitter.table, feature)
     ranks, entries, spare = column.ranks, splitter.entries, splitter.spare
-    count, sums = len(rows), splitter.parts
+    count, sums = len(own), splitter.parts
     for i in range(count):
-        spare[i] = pack(np.int64(ranks[rank_of(rows[i])]), 0, i)  # type: ignore[arg-type]
+        spare[i] = pack(np.int64(ranks[rank_of(own[i])]), 0, i)  # type: ignore[arg-type]
     least = most = spare[0]
     for i in range(count):
         least, most = min(least, spare[i]), max(most, spare[i])

@@ -81,7 +81,7 @@ class TreeArrays(NamedTuple):
         )
 
     def trimmed(self, n_nodes: int, n_cells: int) -> "TreeArrays":
-        """Views without the unused space, which was never touched and so takes no memory."""
+        """Views of the part that is in use."""
         nodes = [array[:n_nodes] for array in self[:-2]]
         return TreeArrays(*nodes, *(array[:n_cells] for array in self[-2:]))
 
@@ -113,7 +113,7 @@ def grow_tree(
         arrays.right_step[entry.parent] = n_nodes - entry.parent
         weight = tally(splitter, start, end)
         classes = scratch.classes[: _list_classes(total, scratch.classes)]
-        node = Node(start, end, weight, classes, criterion, limits.min_leaf)
+        node = Node(start, end, weight, classes, criterion, limits.min_leaf, n_stacked)
         if n_nodes == root:
             root_weight, impurity = weight, impurities(node, total, total, weight)[0]
 
