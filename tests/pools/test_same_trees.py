@@ -114,6 +114,12 @@ def test_more_distinct_values_than_16_bits_can_rank():
     assert_same(Ensemble("random-forest", 1, 0), np.column_stack([X, X % 2]), y)
 
 
+def test_a_rare_level_gets_no_leaf_under_the_least_size():
+    random = np.random.default_rng(0)
+    X, y = np.eye(30)[random.integers(30, size=200)], random.integers(2, size=200)
+    assert_same(Ensemble("random-forest", 4, 0, min_samples_leaf=4), X, y)
+
+
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("n_places", [0, 1, 2, 5, 1000])
 def test_one_hot_columns_in_trees_deeper_than_their_sums_have_room_for(
