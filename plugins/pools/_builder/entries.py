@@ -61,9 +61,12 @@ def fill_histogram(
     rows: Array, ranks: Array, low: int, high: int, classes: Array, cells: Array
 ) -> None:
     """Add up the rows' weights in `cells`, (K, room for the ranks), which must be all zero."""
-    for i in range(len(rows)):
-        row = rows[i]
-        cells[class_of(row), np.uint64(ranks[rank_of(row)] - low)] += weight_of(row)
+    if high - low == 1 and len(classes) == 2:
+        _count_two_by_two(rows, ranks, low, classes, cells)
+    else:
+        for i in range(len(rows)):
+            row = rows[i]
+            cells[class_of(row), np.uint64(ranks[rank_of(row)] - low)] += weight_of(row)
 
 
 @compiled
@@ -77,6 +80,20 @@ def empty_histogram(low: int, high: int, classes: Array, cells: Array, entries: 
             entries[np.uint64(count)] = pack(low + step, k, weight)
             count += weight > 0
     return count
+
+
+@inlined
+def _count_two_by_two(rows: Array, ranks: Array, low: int, classes: Array, cells: Array) -> None:
+    """One-hot columns hit the same few cells again and again, which is faster in registers."""
+    first = classes[0]
+    both = higher = 0  # the first class in the upper half of the bits
+    for i in range(len(rows)):
+        row = rows[i]
+        weight = weight_of(row) << 32 * (class_of(row) == first)
+        both += weight
+        higher += weight * (ranks[rank_of(row)] - low)
+    for step, weights in enumerate((both - higher, higher)):
+        cells[first, step], cells[classes[1], step] = weights >> 32, weights & MAX_WEIGHT
 
 
 @compiled
