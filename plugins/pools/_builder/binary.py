@@ -19,7 +19,7 @@ from .splitter import UNSEEN, Array, Node, Split
 _WORD = 32  # bits
 _LANES = 8  # loops over a multiple of this become vector instructions alone
 _MAX_SUMS = 2**22
-_MAX_FEATURES_PER_SEARCH = 32  # with more, most sums would never be read
+_MAX_FEATURES_PER_SEARCH = 20  # with more, most sums would never be read
 
 
 class BinaryTable(NamedTuple):
