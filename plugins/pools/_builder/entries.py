@@ -130,11 +130,11 @@ def _place(entries: Array, count: int, keys: Array, length: int, into: Array) ->
 def sort_many(
     entries: Array, count: int, low: int, high: int, buckets: Array, spare: Array
 ) -> bool:
-    """A radix sort, with about as many buckets as entries at most. True if it ends in `spare`."""
-    n_bits = widest = 1
+    """A radix sort, with at most four buckets for an entry. True if it ends in `spare`."""
+    n_bits = widest = 6
     while (high - low) >> n_bits:
         n_bits += 1
-    while widest < _DIGIT and count >> widest:
+    while widest < _DIGIT and 2 * count >> widest:
         widest += 1
     n_passes = (n_bits + widest - 1) // widest
     width = (n_bits + n_passes - 1) // n_passes

@@ -82,7 +82,8 @@ def tally_children(splitter: Any, node: Node, middle: int) -> float:
     for k in node.classes:
         left[k] = 0
     rows, by_right = smaller_child(splitter, node, middle)
-    weight = _add_up(rows, left)
+    is_pair = len(node.classes) == 2
+    weight = _add_up_two(rows, node.classes, left) if is_pair else _add_up(rows, left)
     left_at, right_at = 2 * node.start, 2 * middle
     for k in node.classes:
         left[k] = splitter.total[k] - left[k] if by_right else left[k]
@@ -106,4 +107,15 @@ def _add_up(rows: Array, by_class: Array) -> float:
         row = rows[i]
         by_class[class_of(row)] += weight_of(row)
         weight += weight_of(row)
+    return float(weight)
+
+
+@inlined
+def _add_up_two(rows: Array, classes: Array, by_class: Array) -> float:
+    """Most nodes have two classes, whose sums are faster in registers."""
+    weight = first = 0
+    for i in range(len(rows)):
+        weight += weight_of(rows[i])
+        first += weight_of(rows[i]) * (class_of(rows[i]) == classes[0])
+    by_class[classes[0]], by_class[classes[1]] = first, weight - first
     return float(weight)
