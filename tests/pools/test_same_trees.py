@@ -172,7 +172,7 @@ def test_continuous_binary_and_nearly_tied_columns_with_two_classes_and_ten():
 
 
 def test_the_trees_do_not_depend_on_the_threads(monkeypatch):
-    monkeypatch.setattr(forest, "_ROWS_PER_TASK", 4000)
+    monkeypatch.setattr(forest, "_ROWS_PER_BATCH_IN_THREADS", 4000)
     monkeypatch.setattr(routing, "_PER_TASK", 4000)
     with joblib.parallel_config(backend="threading", n_jobs=3):
         assert_same(Ensemble("random-forest", 7, 1), *load_digits(return_X_y=True))

@@ -1,6 +1,7 @@
 """Growing all the trees of an ensemble, straight into a pool's flat arrays."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -25,7 +26,9 @@ from .squared import Squared
 from .threads import in_threads, n_threads
 from .tree import Limits, Scratch, TreeArrays, grow_tree
 
-_ROWS_PER_TASK = 2**22  # summed over its trees. An interrupt waits for the tasks that have begun.
+# Rows of a batch, summed over its trees. A forest of one batch need not be copied to be joined,
+# but an interrupt waits for the batches that other threads have begun.
+_ROWS_PER_BATCH, _ROWS_PER_BATCH_IN_THREADS = 2**25, 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +91,17 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     seeds = tree_seeds(ensemble).tolist()
     reached = np.zeros((len(seeds), len(y)), np.uint32)
 
-    def grow_batch(trees: range) -> tuple[TreeArrays, Array, Array]:
+    def grow_batch(trees: range) -> tuple[TreeArrays, Array, list[Array]]:
         shared_splitter, random = new_splitter(y), np.random.RandomState(0)
         scratch = Scratch.of(len(y), sampler.n_features, len(shared_splitter.total))
         arrays = TreeArrays.allocate(len(trees) * len(y))
-        counts = np.empty((len(trees), len(y)), np.min_scalar_type(sampler.n_rows))
-        ends, n_cells = [0], 0
-        for place, tree in enumerate(trees):
+        counts, ends, n_cells = [], [0], 0
+        for tree in trees:
             seed, splitter = seeds[tree], shared_splitter
             if tree in shuffled:
                 splitter = new_splitter(np.random.default_rng(seed).permutation(y))
             sample, criterion = sampler.sample(seed, random), _criterion(ensemble, seed)
-            counts[place] = sample.counts
+            counts.append(sample.counts.astype(np.min_scalar_type(sample.counts.max())))
             scratch.features[:], scratch.random[0] = sample.features, sample.seed
             end, n_cells = grow_tree(
                 splitter,
@@ -113,17 +115,23 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
                 reached[tree],
             )
             ends.append(end)
-        counts = counts.astype(np.min_scalar_type(counts.max()))
         return arrays.trimmed(ends[-1], n_cells), np.diff(ends), counts
 
-    n_tasks = n_threads() * math.ceil(reached.size / _ROWS_PER_TASK / n_threads())
-    tree_numbers, step = range(len(seeds)), math.ceil(len(seeds) / n_tasks)
-    parts = in_threads(grow_batch, [tree_numbers[t : t + step] for t in tree_numbers[::step]])
+    parts = in_threads(grow_batch, _batches(len(seeds), len(y)))
     arrays, sizes, counts = zip(*parts, strict=True)
     joined = arrays[0]
     if len(arrays) > 1:
         joined = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
-    return Forest(joined, np.concatenate(sizes), np.concatenate(counts), reached)
+    return Forest(joined, np.concatenate(sizes), np.stack([*itertools.chain(*counts)]), reached)
+
+
+def _batches(n_trees: int, n_rows: int) -> list[range]:
+    """As few as will do, and equally many for each thread."""
+    threads = n_threads()
+    most = _ROWS_PER_BATCH if threads == 1 else _ROWS_PER_BATCH_IN_THREADS
+    count = threads * math.ceil(n_trees * n_rows / (most * threads))
+    step = math.ceil(n_trees / count)
+    return [range(n_trees)[first : first + step] for first in range(0, n_trees, step)]
 
 
 def _splitters(
