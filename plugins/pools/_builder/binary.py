@@ -14,10 +14,9 @@ from . import criteria, rows
 from .compiling import inlined
 from .entries import class_of, rank_of, weight_of
 from .ranks import RankedTable, column_of, split_between
-from .splitter import UNSEEN, Array, Node, Split
+from .splitter import UNSEEN, Array, Node, Split, whole_lanes
 
 _WORD = 32  # bits
-_LANES = 8  # loops over a multiple of this become vector instructions alone
 _MAX_SUMS = 2**22
 _MAX_FEATURES_PER_SEARCH = 20  # with more, most sums would never be read
 
@@ -39,7 +38,7 @@ class BinaryTable(NamedTuple):
         return cls(np.where(chosen, chosen.cumsum() - 1, -1), words)
 
     def room_for_sums(self, n_classes: int) -> Array:
-        width = _LANES * math.ceil((self.number.max() + 1) / _LANES)
+        width = whole_lanes(self.number.max() + 1)
         n_places = min(self.words.shape[1] + 1, _MAX_SUMS // (n_classes * width)) if width else 0
         return np.empty((n_places, n_classes, width), np.uint32)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import binary, criteria, gini, rows
 from .binary import BinaryTable
+from .bins import Bins, thin_out, would_pay
 from .compiling import by_type, compiled, inlined
 from .entries import (
     FEW,
@@ -56,6 +57,7 @@ class Ranked(NamedTuple):
     keys: Array
     buckets: Array
     cells: Array
+    bins: Bins
     x_log_x: Array  # of every weight that a node can have
 
     @classmethod
@@ -73,10 +75,11 @@ class Ranked(NamedTuple):
             tallies=np.empty(2 * len(y), np.int64),
             highs=bits.room_for_sums(n_classes),
             entries=np.empty(len(y) + 1, np.int64),
-            spare=np.empty(len(y), np.int64),
+            spare=np.empty(len(y) + 1, np.int64),
             keys=np.empty(FEW, np.int32),
             buckets=np.empty(N_BUCKETS, np.uint32),
             cells=np.zeros((n_classes, min(len(y), _MAX_CELLS // n_classes)), np.uint32),
+            bins=Bins.of(n_classes),
             x_log_x=x * np.log2(np.maximum(x, 1)),
         )
 
@@ -120,7 +123,7 @@ def _search_rows(splitter: Ranked, node: Node, feature: int, best: Split) -> tup
     """Sort the node's rows in the quickest of three ways, and scan them from left to right."""
     own, column = splitter.rows[node.start : node.end], column_of(splitter.table, feature)
     ranks, entries, spare = column.ranks, splitter.entries, splitter.spare
-    count, low, high = len(own), 0, column.top
+    count, low, high, bar = len(own), 0, column.top, best.score
     # A histogram forgets how many rows an entry stands for, which min_samples_leaf needs.
     max_ranks = min(_CELLS_PER_ROW * count // len(node.classes), splitter.cells.shape[1])
     max_ranks = max_ranks if node.min_leaf == 1 else 0
@@ -132,7 +135,7 @@ def _search_rows(splitter: Ranked, node: Node, feature: int, best: Split) -> tup
             return True, best
     if high - low < max_ranks:
         fill_histogram(own, ranks, low, high, node.classes, splitter.cells)
-        if _scans_histograms(splitter) and not is_missing(column, high):
+        if _is_gini(splitter) and not is_missing(column, high):
             varies, score, below, above = gini.scan_histogram(
                 splitter, node, column, low, high, best.score
             )
@@ -143,20 +146,23 @@ def _search_rows(splitter: Ranked, node: Node, feature: int, best: Split) -> tup
         low, high = rank_of(entries[0]), rank_of(entries[count - 1])
         if not can_split(column, low, high):
             return False, best
-    elif count <= FEW:
-        sort_few(spare, count, splitter.keys, entries)
-    elif not sort_many(spare, count, low, high, splitter.buckets, entries):
-        entries = spare
+    else:
+        if _is_gini(splitter) and would_pay(splitter.bins, node) and not is_missing(column, high):
+            count, bar = thin_out(splitter, node, column, low, high, bar)
+        if count <= FEW:
+            sort_few(spare, count, splitter.keys, entries)
+        elif not sort_many(spare, count, low, high, splitter.buckets, entries):
+            entries = spare
 
     # Missing values are tried on the right, where they sort, and then on the left.
     missing = RIGHT if is_missing(column, high) else UNSEEN
     while True:
         for k in node.classes:
             splitter.left[k] = 0
-        score, at = _scan(splitter, node, entries, count, column, best.score)
+        bar, at = _scan(splitter, node, entries, count, column, bar)
         if at >= 0:
             below, above = rank_of(entries[at]), rank_of(entries[at + 1])
-            best = split_between(score, feature, column, below, above, missing)
+            best = split_between(bar, feature, column, below, above, missing)
         if missing != RIGHT:
             return True, best
         missing_first(entries, count)
@@ -164,12 +170,12 @@ def _search_rows(splitter: Ranked, node: Node, feature: int, best: Split) -> tup
 
 
 @by_type
-def _scans_histograms(splitter: Ranked) -> bool:
+def _is_gini(splitter: Ranked) -> bool:
     return False
 
 
-@_scans_histograms.register(RankedGini)
-def _gini_scans_histograms(splitter: Ranked) -> bool:
+@_is_gini.register(RankedGini)
+def _gini_is_gini(splitter: Ranked) -> bool:
     return True
 
 

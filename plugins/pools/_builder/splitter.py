@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import by_type, compiled
+from .compiling import by_type, compiled, inlined
 
 Array = NDArray[Any]
 
@@ -63,6 +63,12 @@ def divide(splitter: Any, node: Node, split: Split, last_searched: int) -> Any:
 @by_type
 def mark_rows(splitter: Any, node: Node, leaf: int, leaves: Array) -> Any:
     """Note in `leaves`, (n), that the node's rows have reached `leaf`."""
+
+
+@inlined
+def whole_lanes(count: int) -> int:
+    """Rounded up to a length at which a loop becomes vector instructions alone."""
+    return (count + 7) & ~7
 
 
 @compiled
