@@ -107,6 +107,27 @@ def test_nodes_large_enough_for_every_way_of_sorting(criterion, class_weight):
     assert_same(Ensemble("random-forest", 2, 0, criterion, class_weight=class_weight), X, y)
 
 
+LABELS = {
+    "noise": lambda random, x: random.integers(2, size=len(x)),
+    "five classes": lambda random, x: (x * 4 + random.random(len(x)) * 4).astype(int) % 5,
+    "a rare class": lambda random, x: random.random(len(x)) < 0.02,
+    "a few rows at each end": lambda random, x: abs(x - 0.5) > 0.49,
+    "a few rows at one end": lambda random, x: (x < 0.005) | (random.random(len(x)) < 0.01),
+    "stripes, whose cuts tie": lambda random, x: (x.argsort().argsort() // 50) % 2,
+}
+
+
+@pytest.mark.parametrize("labels", LABELS)
+@pytest.mark.parametrize("scale", [1, 1e-4, 1e-5])  # down to where few values can be split between
+@pytest.mark.parametrize("bootstrap", [True, False])
+def test_no_bin_that_holds_the_best_cut_is_ruled_out(labels, scale, bootstrap):
+    random = np.random.default_rng(0)
+    X = random.random((2000, 3))
+    y = LABELS[labels](random, X[:, 0]).astype(int)
+    ensemble = Ensemble("random-forest", 10, 0, max_features=2, bootstrap=bootstrap)
+    assert_same(ensemble, X * scale, y)
+
+
 def test_more_distinct_values_than_16_bits_can_rank():
     random = np.random.default_rng(0)
     X = random.permutation(70_000)[:, None]

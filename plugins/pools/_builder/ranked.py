@@ -175,7 +175,7 @@ def _is_gini(splitter: Ranked) -> bool:
 
 
 @_is_gini.register(RankedGini)
-def _gini_is_gini(splitter: Ranked) -> bool:
+def _gini_alone(splitter: Ranked) -> bool:
     return True
 
 
