@@ -1,5 +1,7 @@
 """The tree builder's pools are scikit-learn's, bit for bit."""
 
+from dataclasses import replace
+
 import joblib
 import numpy as np
 import pytest
@@ -126,6 +128,7 @@ def test_no_bin_that_holds_the_best_cut_is_ruled_out(labels, scale, bootstrap):
     y = LABELS[labels](random, X[:, 0]).astype(int)
     ensemble = Ensemble("random-forest", 10, 0, max_features=2, bootstrap=bootstrap)
     assert_same(ensemble, X * scale, y)
+    assert_same(replace(ensemble, n_trees=2, min_samples_leaf=30), X * scale, y)
 
 
 def test_more_distinct_values_than_16_bits_can_rank():
