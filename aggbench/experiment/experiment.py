@@ -29,7 +29,7 @@ from aggbench.registry.fingerprint import fingerprint
 from aggbench.registry.plugin import BoundPlugin
 
 if TYPE_CHECKING:  # a worker reads no data, and starts faster without these
-    from aggbench.experiment.datasets import EncodedDataset
+    from aggbench.experiment.encoded import EncodedDataset
     from aggbench.experiment.loading import Reader
     from aggbench.experiment.suites import DatasetSpec, Suite
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from aggbench._base.versions import library_versions
 from aggbench.experiment.conditions import Condition
-from aggbench.experiment.datasets import EncodedDataset
+from aggbench.experiment.encoded import EncodedDataset
 from aggbench.experiment.experiment import Experiment
 from aggbench.experiment.settings import SETTINGS
 from aggbench.registry.catalogue import Catalogue

@@ -10,7 +10,7 @@ from support.runs import write_csv, write_plugin
 
 import aggbench
 from aggbench.execution.cache import Cache
-from aggbench.experiment import datasets
+from aggbench.experiment import encoded
 from aggbench.experiment.experiment import Experiment
 from aggbench.experiment.suites import combine
 
@@ -108,12 +108,12 @@ def test_a_cached_file_is_recorded_as_one_that_is_read(tmp_path):
 def test_other_code_or_libraries_read_and_split_anew(tmp_path, prepared, reads, monkeypatch):
     what = f"offline:{write_csv(tmp_path / 'data.csv')}"
     prepared(what)
-    for name in ("aggbench.experiment.datasets.code_hash", "importlib.metadata.version"):
+    for name in ("aggbench.experiment.encoded.code_hash", "importlib.metadata.version"):
         monkeypatch.setattr(name, lambda _: "another")
-        monkeypatch.setattr(datasets, "library_versions", dict)
-        datasets._reading_hash.cache_clear()
+        monkeypatch.setattr(encoded, "library_versions", dict)
+        encoded._reading_hash.cache_clear()
         prepared(what)
-    datasets._reading_hash.cache_clear()
+    encoded._reading_hash.cache_clear()
     assert len(reads) == 3
     assert len(list(tmp_path.rglob("*.splits"))) == 6
 
