@@ -260,13 +260,13 @@ def _encode_tests(
 ) -> dict[str, Array]:
     N = len(is_inner)
     feature = _vector("feature", feature, "iu", N) * is_inner
-    threshold = np.where(is_inner, _vector("threshold", threshold, "iuf", N), 0)
+    threshold = _floats_at(is_inner, "threshold", threshold)
     _check_nodes(feature < 0, "has children, but no feature")
     _check_nodes(np.isnan(threshold), "has children, but its threshold is NaN")
     goes_left = 0 if missing_left is None else _vector("missing_left", missing_left, "biu", N)
     return {
         "feature": narrow(feature),
-        "threshold": threshold.astype(np.float64, copy=False),
+        "threshold": threshold,
         "missing_left": np.logical_and(is_inner, goes_left),
     }
 
@@ -282,7 +282,7 @@ def _encode_class_leaves(
     if weight is None:
         total = np.bincount(node, count, N)
     else:
-        total = np.where(is_inner, 0.0, _vector("weight", weight, "iuf", N))
+        total = _floats_at(~is_inner, "weight", weight)
     _check_nodes(~(is_inner | (total > 0)), "is a leaf with no class count above 0")
     share = count / total[node]
     if weight is not None:
@@ -309,24 +309,22 @@ def _differs(sums: Array, expected: Array) -> Array:
 
 
 def _encode_value_leaves(is_inner: Array, value: ArrayLike, count: ArrayLike) -> dict[str, Array]:
-    value = np.where(is_inner, 0.0, _vector("value", value, "iuf", len(is_inner)))
-    count = np.where(is_inner, 0.0, _vector("count", count, "iuf", len(is_inner)))
+    value, count = _floats_at(~is_inner, "value", value), _floats_at(~is_inner, "count", count)
     _check_nodes(~np.isfinite(value), "is a leaf whose value is not finite")
     _check_nodes(~(is_inner | (count > 0)) | np.isinf(count), "is a leaf with no count above 0")
-    return {"weight": count.astype(np.float64), "value": value.astype(np.float64)}
+    return {"weight": count, "value": value}
 
 
 def _leaf_counts(is_inner: Array, counts: Any) -> tuple[Array, Array, Array, int]:
     """The node, class and count of each non-zero entry at a leaf, and K."""
-    counts = counts.tocsr() if hasattr(counts, "tocsr") else counts
-    if not (sparse := hasattr(counts, "indptr")):
+    counts = counts.tocsr().tocoo() if hasattr(counts, "tocsr") else counts
+    if not (sparse := isinstance(getattr(counts, "coords", None), tuple)):
         counts = np.asarray(counts)
     shape = tuple(counts.shape)
     if len(shape) != 2 or shape[0] != len(is_inner) or not shape[1]:
         raise InputError(f"class_counts must have the shape ({len(is_inner)}, K), not {shape}")
     if sparse:
-        node = np.repeat(np.arange(shape[0]), np.diff(counts.indptr))
-        column, count = np.asarray(counts.indices), np.asarray(counts.data)
+        node, column, count = map(np.asarray, (*counts.coords, counts.data))
         if (at_inner := is_inner[node]).any():
             node, column, count = node[~at_inner], column[~at_inner], count[~at_inner]
         return node, column, count, shape[1]
@@ -334,6 +332,12 @@ def _leaf_counts(is_inner: Array, counts: Any) -> tuple[Array, Array, Array, int
         raise InputError(f"class_counts must hold numbers, not {counts.dtype}")
     node, column = np.nonzero((counts != 0) & ~is_inner[:, None])
     return node, column, counts[node, column], shape[1]
+
+
+def _floats_at(chosen: Array, name: str, values: ArrayLike) -> Array:
+    """A copy with 0 at the other nodes, even for NaN. `np.where` is slow on so irregular a mask."""
+    floats = _vector(name, values, "iuf", len(chosen)).astype(np.float64, copy=False)
+    return (floats.view(np.uint64) * chosen).view(np.float64)
 
 
 def _vector(name: str, values: ArrayLike, kinds: str, length: int | None = None) -> Array:

@@ -94,7 +94,7 @@ def test_what_scikit_learn_refuses_is_refused(trainer, settings, message):
 
 
 def test_a_scikit_learn_that_grows_other_trees_is_found_once_and_then_used(monkeypatch, tmp_path):
-    monkeypatch.setattr(check.grow_tree, "folder", tmp_path)
+    monkeypatch.setattr(check.grow_trees, "folder", tmp_path)
     monkeypatch.setattr(check, "_difference", check._difference.__wrapped__)  # as in a new process
     assert engine_of(random_forest(X, y, 2, 0)) == "aggbench"
 
@@ -134,9 +134,9 @@ def test_if_numba_cannot_compile_scikit_learn_grows_the_trees(monkeypatch):
         attempts.append(signature)
         raise KeyError("Unrecognized options: {'_nrt'}")
 
-    monkeypatch.setattr(check.grow_tree, "_dispatcher", SimpleNamespace(compile=fail))
-    monkeypatch.setattr(check.grow_tree, "_ready", set())
-    monkeypatch.setattr(check.grow_tree, "_failure", "")
+    monkeypatch.setattr(check.grow_trees, "_dispatcher", SimpleNamespace(compile=fail))
+    monkeypatch.setattr(check.grow_trees, "_ready", set())
+    monkeypatch.setattr(check.grow_trees, "_failure", "")
     for target, criterion in ((y, "gini"), (y + 0.5, "squared_error")):
         with pytest.warns(UserWarning, match="Numba.*_nrt.*scikit-learn"):
             assert engine_of(random_forest(X, target, 2, 0, criterion=criterion)) == "sklearn"

@@ -176,7 +176,7 @@ def test_a_useless_split_is_made_or_not_as_the_rounding_has_it():
 def test_the_bootstrap_is_numpys(seed, n):
     for size in (1, 624, 625, 5000):
         expected = np.bincount(np.random.RandomState(seed).randint(0, n, size), minlength=n)
-        counts, first_draw = bootstrap(seed, n, size)
+        (_, counts), (_, first_draw) = bootstrap(np.array([5, seed]), n, size)
         np.testing.assert_array_equal(counts, expected)
         assert first_draw == np.random.RandomState(seed).randint(2**31 - 1)
 

@@ -11,14 +11,22 @@ from .splitter import MAX_DRAW, Array
 _N, _M = 624, 397
 
 
-def bootstrap(seed: int, n: int, size: int) -> tuple[Array, int]:
-    """Return the counts of `randint(0, n, size)`, and `randint(MAX_DRAW)`, each freshly seeded."""
-    counts = np.zeros(n, np.int64)
+def bootstrap(seeds: Array, n: int, size: int) -> tuple[Array, Array]:
+    """Return the counts of `randint(0, n, size)`, and `randint(MAX_DRAW)`, for each seed afresh."""
+    counts, draws = np.zeros((len(seeds), n), np.int64), np.array(seeds, np.int64)
     mask = (1 << (n - 1).bit_length()) - 1
-    return counts, _count(counts, seed, size, mask, np.empty(3 * _N, np.uint32))
+    _count_each(counts, draws, size, mask, np.empty(3 * _N, np.uint32))
+    return counts, draws
 
 
 @Kernel
+def _count_each(counts: Array, seeds: Array, size: int, mask: int, buffer: Array) -> None:
+    """Each seed is replaced by its first draw."""
+    for tree in range(len(seeds)):
+        seeds[tree] = _count(counts[tree], seeds[tree], size, mask, buffer)
+
+
+@compiled
 def _count(counts: Array, seed: int, size: int, mask: int, buffer: Array) -> int:
     """A draw is the low bits of an output, and is dropped if it is out of range."""
     for i in range(_N):

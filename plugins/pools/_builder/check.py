@@ -22,7 +22,7 @@ from .._ensemble import Ensemble
 from .compiling import SOURCE
 from .forest import grow_pool
 from .splitter import Array
-from .tree import grow_tree
+from .tree import grow_trees
 
 _NODE_ARRAYS = ("root", "left", "right", "feature", "threshold", "missing_left", "class_counts")
 
@@ -54,8 +54,8 @@ def _difference(small: Ensemble) -> str | None:
     if tuple(map(int, re.findall(r"\d+", versions["scikit-learn"])[:2])) < (1, 9):
         return "aggbench's tree builder needs scikit-learn 1.9 or later"
     key = hashlib.sha256(repr((SOURCE, versions, platform.machine(), small)).encode()).hexdigest()
-    file = grow_tree.folder / f"verdict-{key[:16]}"
-    with filelock.FileLock(grow_tree.folder / "verdict.lock"):
+    file = grow_trees.folder / f"verdict-{key[:16]}"
+    with filelock.FileLock(grow_trees.folder / "verdict.lock"):
         verdict = file.read_bytes() if file.exists() else b""
         if verdict not in (b"same", b"different"):
             verdict = b"same" if all(_trials(small)) else b"different"

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from types import SimpleNamespace
@@ -24,11 +24,12 @@ from .sampling import Sampler, absolute_size, has_whole_weights, tree_seeds
 from .splitter import Array
 from .squared import Squared
 from .threads import in_threads, n_threads
-from .tree import Limits, Scratch, TreeArrays, grow_tree
+from .tree import Limits, Scratch, TreeArrays, grow_trees
 
 # Rows of a batch, summed over its trees. A forest of one batch need not be copied to be joined,
 # but an interrupt waits for the batches that other threads have begun.
 _ROWS_PER_BATCH, _ROWS_PER_BATCH_IN_THREADS = 2**25, 2**22
+_ROWS_PER_CALL = 2**15  # a call of compiled code costs as much as a small tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +69,10 @@ def grow_pool(
 def _leaves(arrays: TreeArrays, n_classes: int) -> dict[str, Any]:
     if not n_classes:
         value = np.zeros(len(arrays.weight))
-        value[arrays.right_step == 0] = arrays.cell_weight
+        value[arrays.cell_node] = arrays.cell_weight
         return {"value": value, "count": arrays.weight}
     counts = SimpleNamespace(
-        indptr=np.concatenate([[0], np.cumsum(arrays.n_cells, dtype=np.int64)]),
-        indices=arrays.cell_class,
+        coords=(arrays.cell_node, arrays.cell_class),
         data=arrays.cell_weight,
         shape=(len(arrays.weight), n_classes),
     )
@@ -88,41 +88,40 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     sampler = Sampler(ensemble, y, X.shape[1])
     limits = _limits(ensemble, len(y), sampler.n_features)
     new_splitter = _splitters(ensemble, X, y, sampler.n_rows, limits)
-    seeds = tree_seeds(ensemble).tolist()
-    reached = np.zeros((len(seeds), len(y)), np.uint32)
+    seeds = tree_seeds(ensemble.random_state, ensemble.n_trees)
+    criterion, reached = _criteria(ensemble, seeds), np.zeros((len(seeds), len(y)), np.uint32)
+    step = 1 if shuffled else max(1, _ROWS_PER_CALL // len(y))
 
     def grow_batch(trees: range) -> tuple[TreeArrays, Array, list[Array]]:
-        shared_splitter, random = new_splitter(y), np.random.RandomState(0)
+        shared_splitter = new_splitter(y)
         scratch = Scratch.of(len(y), sampler.n_features, len(shared_splitter.total))
         arrays = TreeArrays.allocate(len(trees) * len(y))
-        counts, ends, n_cells = [], [0], 0
-        for tree in trees:
-            seed, splitter = seeds[tree], shared_splitter
-            if tree in shuffled:
-                splitter = new_splitter(np.random.default_rng(seed).permutation(y))
-            sample, criterion = sampler.sample(seed, random), _criterion(ensemble, seed)
-            counts.append(sample.counts.astype(np.min_scalar_type(sample.counts.max())))
-            scratch.features[:], scratch.random[0] = sample.features, sample.seed
-            end, n_cells = grow_tree(
-                splitter,
-                sample.weights,
-                criterion,
-                limits,
-                scratch,
-                arrays,
-                ends[-1],
-                n_cells,
-                reached[tree],
+        counts, ends = [], np.zeros((len(trees) + 1, 2), np.int64)
+        for first in trees[::step]:
+            some, splitter = slice(first, min(first + step, trees.stop)), shared_splitter
+            if first in shuffled:
+                splitter = new_splitter(np.random.default_rng(seeds[first]).permutation(y))
+            samples, own = sampler.samples(seeds[some]), ends[first - trees.start :]
+            counts.append(samples.counts.astype(np.min_scalar_type(samples.counts.max())))
+            grow_trees(
+                splitter, samples, criterion[some], limits, scratch, arrays, own, reached[some]
             )
-            ends.append(end)
-        return arrays.trimmed(ends[-1], n_cells), np.diff(ends), counts
+        return arrays.trimmed(*ends[-1]), np.diff(ends[:, 0]), counts
 
     parts = in_threads(grow_batch, _batches(len(seeds), len(y)))
     arrays, sizes, counts = zip(*parts, strict=True)
-    joined = arrays[0]
-    if len(arrays) > 1:
-        joined = TreeArrays(*map(np.concatenate, zip(*arrays, strict=True)))
-    return Forest(joined, np.concatenate(sizes), np.stack([*itertools.chain(*counts)]), reached)
+    joined_counts = np.concatenate([*itertools.chain(*counts)])
+    return Forest(_joined(arrays), np.concatenate(sizes), joined_counts, reached)
+
+
+def _joined(batches: Sequence[TreeArrays]) -> TreeArrays:
+    if len(batches) == 1:
+        return batches[0]
+    n_nodes = 0
+    for batch in batches:
+        batch.cell_node[:] += n_nodes
+        n_nodes += len(batch.weight)
+    return TreeArrays(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def _batches(n_trees: int, n_rows: int) -> list[range]:
@@ -155,12 +154,13 @@ def _splitters(
     return lambda labels: kind.of(table, bits, labels, n_classes, n_drawn)
 
 
-def _criterion(ensemble: Ensemble, tree_seed: int) -> int:
+def _criteria(ensemble: Ensemble, seeds: Array) -> Array:
     if ensemble.is_regression:
-        return criteria.SQUARED_ERROR
-    if ensemble.criterion == "mixed":  # by the seed, so that no other draw of the tree changes
-        return tree_seed % len(criteria.NAMES)
-    return criteria.NAMES.index(ensemble.criterion.replace("log_loss", "entropy"))
+        return np.full(len(seeds), criteria.SQUARED_ERROR)
+    if ensemble.criterion == "mixed":  # by the seed, so that no other draw of a tree changes
+        return seeds % len(criteria.NAMES)
+    name = ensemble.criterion.replace("log_loss", "entropy")
+    return np.full(len(seeds), criteria.NAMES.index(name))
 
 
 def _limits(ensemble: Ensemble, n_rows: int, n_features: int) -> Limits:

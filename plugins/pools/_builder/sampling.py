@@ -1,8 +1,9 @@
 """The rows, features and seed that scikit-learn would give each tree."""
 
+import functools
 import warnings
-from dataclasses import dataclass
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
@@ -14,16 +15,18 @@ from .bootstrap import bootstrap
 from .splitter import MAX_DRAW, Array
 
 
-@dataclass(frozen=True)
-class Sample:
-    counts: Array  # (n) how often each row was drawn
-    weights: Array  # (n)
-    features: Array
-    seed: int  # of the splitter's generator
+class Samples(NamedTuple):
+    """For B trees."""
+
+    counts: Array  # (B, n) how often each row was drawn
+    weights: Array  # (B, n)
+    features: Array  # (B, features)
+    seeds: Array  # (B) of the splitter's generator
 
 
-def tree_seeds(ensemble: Ensemble) -> Array:
-    return RandomState(ensemble.random_state).randint(MAX_DRAW, size=ensemble.n_trees)
+@functools.lru_cache(maxsize=32)  # every dataset has the same seeds, and a generator is slow to make
+def tree_seeds(random_state: int, n_trees: int) -> Array:
+    return RandomState(random_state).randint(MAX_DRAW, size=n_trees)
 
 
 def has_whole_weights(ensemble: Ensemble) -> bool:
@@ -45,18 +48,24 @@ class Sampler:
         self.n_rows = self._rows_per_tree()
         self.n_features = self._features_per_tree()
 
-    def sample(self, seed: int, random: RandomState) -> Sample:
-        """One tree's sample. `random` is reseeded, which is far quicker than a new generator."""
-        ensemble, features = self._ensemble, self._features
-        if ensemble.kind == "bagging":
-            features, counts = self._bag(seed, random)
-            splitter_seed = _first_draw(_first_draw(seed, random), random)  # the tree has its own
-        elif ensemble.bootstrap and ensemble.class_weight != "balanced":
-            counts, splitter_seed = bootstrap(seed, len(self._y), self.n_rows)
+    def samples(self, seeds: Array) -> Samples:
+        ensemble = self._ensemble
+        if ensemble.kind != "bagging" and ensemble.bootstrap and ensemble.class_weight != "balanced":
+            counts, draws = bootstrap(seeds, len(self._y), self.n_rows)
+            features = np.tile(self._features, (len(seeds), 1))
         else:
-            counts, splitter_seed = self._forest_counts(seed, random), _first_draw(seed, random)
+            random = RandomState(0)  # to reseed it is far quicker than to make another
+            each = [self._sample(seed, random) for seed in seeds.tolist()]
+            counts, features, draws = (np.array(part, np.int64) for part in zip(*each, strict=True))
         # A xorshift generator that started from 0 would stay there.
-        return Sample(counts, self._weights(counts), features, splitter_seed or 1)
+        return Samples(counts, self._weights(counts), features, np.maximum(draws, 1))
+
+    def _sample(self, seed: int, random: RandomState) -> tuple[Array, Array, int]:
+        """One tree's counts, its features and its splitter's seed."""
+        if self._ensemble.kind != "bagging":
+            return self._forest_counts(seed, random), self._features, _first_draw(seed, random)
+        features, counts = self._bag(seed, random)
+        return counts, features, _first_draw(_first_draw(seed, random), random)  # the tree's own
 
     def _forest_counts(self, seed: int, random: RandomState) -> Array:
         """Without a bootstrap, or with a balanced one."""
@@ -76,7 +85,7 @@ class Sampler:
     def _weights(self, counts: Array) -> Array:
         if has_whole_weights(self._ensemble):
             return counts.astype(np.float64)
-        return counts * _balanced(self._y, counts)
+        return np.array([drawn * _balanced(self._y, drawn) for drawn in counts])
 
     def _rows_per_tree(self) -> int:
         ensemble, n = self._ensemble, len(self._y)

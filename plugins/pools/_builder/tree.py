@@ -1,4 +1,4 @@
-"""Growing one tree: scikit-learn's node order, feature sampling and stopping rules."""
+"""Growing trees: scikit-learn's node order, feature sampling and stopping rules."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from .compiling import Kernel, by_type, inlined
 from .criteria import ENTROPY, impurities
+from .sampling import Samples
 from .splitter import (
     LEFT,
     UNSEEN,
@@ -62,7 +63,7 @@ class TreeArrays(NamedTuple):
     threshold: Array
     missing_left: Array
     weight: Array
-    n_cells: Array  # a leaf has a cell for each class in it, or one for its mean
+    cell_node: Array  # a leaf has a cell for each class in it, or one for its mean
     cell_class: Array
     cell_weight: Array
 
@@ -75,74 +76,76 @@ class TreeArrays(NamedTuple):
             threshold=np.empty(2 * n_rows),
             missing_left=np.empty(2 * n_rows, bool),
             weight=np.empty(2 * n_rows),
-            n_cells=np.empty(2 * n_rows, np.uint32),
+            cell_node=np.empty(n_rows, np.int64),
             cell_class=np.empty(n_rows, np.uint32),
             cell_weight=np.empty(n_rows),
         )
 
     def trimmed(self, n_nodes: int, n_cells: int) -> "TreeArrays":
         """Views of the part that is in use."""
-        nodes = [array[:n_nodes] for array in self[:-2]]
-        return TreeArrays(*nodes, *(array[:n_cells] for array in self[-2:]))
+        nodes = [array[:n_nodes] for array in self[:-3]]
+        return TreeArrays(*nodes, *(array[:n_cells] for array in self[-3:]))
 
 
 @Kernel
-def grow_tree(
+def grow_trees(
     splitter: Any,
-    weights: Array,
-    criterion: int,
+    samples: Samples,
+    criteria: Array,
     limits: Limits,
     scratch: Scratch,
     arrays: TreeArrays,
-    n_nodes: int,
-    n_cells: int,
+    ends: Array,
     leaves: Array,
-) -> tuple[int, int]:
-    """Add a tree to `arrays`, depth first. Returns the new numbers of nodes and of cells.
+) -> None:
+    """Add B trees, depth first. `ends` counts the nodes and cells so far, and after each tree.
 
-    Each row that the tree drew gets its leaf in `leaves`, (n), as a number within the tree.
+    Each row that a tree drew gets its leaf in `leaves`, (B, n), as a number within the tree.
     """
     stack, total = scratch.stack, splitter.total
-    root, root_weight, n_stacked = n_nodes, 0.0, 1
-    _push(stack[0], 0, take_rows(splitter, weights), 0, n_nodes, 0, 0.0)
-    while n_stacked:
-        n_stacked -= 1
-        entry = stack[n_stacked]
-        start, end, depth, impurity = entry.start, entry.end, entry.depth, entry.impurity
-        # A right child comes after the left one, so its step overwrites the left one's.
-        arrays.right_step[entry.parent] = n_nodes - entry.parent
-        weight = tally(splitter, start, end)
-        classes = scratch.classes[: _list_classes(total, scratch.classes)]
-        node = Node(start, end, weight, classes, criterion, limits.min_leaf, n_stacked)
-        if n_nodes == root:
-            root_weight, impurity = weight, impurities(node, total, total, weight)[0]
+    for tree in range(len(criteria)):
+        for j in range(len(scratch.features)):
+            scratch.features[j] = samples.features[tree, j]
+        scratch.random[0], criterion = samples.seeds[tree], criteria[tree]
+        at, n_cells = ends[tree, 0], ends[tree, 1]
+        root, root_weight, n_stacked = at, 0.0, 1
+        _push(stack[0], 0, take_rows(splitter, samples.weights[tree]), 0, root, 0, 0.0)
+        while n_stacked:
+            n_stacked -= 1
+            entry = stack[n_stacked]
+            start, end, depth, impurity = entry.start, entry.end, entry.depth, entry.impurity
+            # A right child comes after the left one, so its step overwrites the left one's.
+            arrays.right_step[entry.parent] = at - entry.parent
+            weight = tally(splitter, start, end)
+            classes = scratch.classes[: _list_classes(total, scratch.classes)]
+            node = Node(start, end, weight, classes, criterion, limits.min_leaf, n_stacked)
+            if at == root:
+                root_weight, impurity = weight, impurities(node, total, total, weight)[0]
 
-        is_leaf = depth >= limits.max_depth or end - start < limits.min_split
-        is_leaf = is_leaf or is_pure(splitter, node, impurity)
-        if not is_leaf:
-            split, n_constant, last = _best_split(splitter, node, entry.n_constant, limits, scratch)
-            is_leaf = split.score == -np.inf
-        if not is_leaf:
-            middle, left_weight = divide(splitter, node, split, last)
-            left_impurity, right_impurity = impurities(node, total, splitter.left, left_weight)
-            gain = impurity - (weight - left_weight) / weight * right_impurity
-            gain -= left_weight / weight * left_impurity
-            # No split raises the impurity, but rounding can make it seem to.
-            is_leaf = criterion <= ENTROPY and weight / root_weight * gain + _EPSILON < 0
-        if is_leaf:
-            n_cells = _write_leaf(arrays, n_nodes, n_cells, node, splitter)
-            mark_rows(splitter, node, n_nodes - root, leaves)
-        else:
-            _write_split(arrays, n_nodes, split, middle - start > end - middle)
-            _push(stack[n_stacked], middle, end, depth + 1, n_nodes, n_constant, right_impurity)
-            _push(
-                stack[n_stacked + 1], start, middle, depth + 1, n_nodes, n_constant, left_impurity
-            )
-            n_stacked += 2
-        for k in node.classes:
-            total[k] = 0
-        n_nodes += 1
-    return n_nodes, n_cells
+            is_leaf = depth >= limits.max_depth or end - start < limits.min_split
+            is_leaf = is_leaf or is_pure(splitter, node, impurity)
+            if not is_leaf:
+                split, known, last = _best_split(splitter, node, entry.n_constant, limits, scratch)
+                is_leaf = split.score == -np.inf
+            if not is_leaf:
+                middle, left_weight = divide(splitter, node, split, last)
+                left_impurity, right_impurity = impurities(node, total, splitter.left, left_weight)
+                gain = impurity - (weight - left_weight) / weight * right_impurity
+                gain -= left_weight / weight * left_impurity
+                # No split raises the impurity, but rounding can make it seem to.
+                is_leaf = criterion <= ENTROPY and weight / root_weight * gain + _EPSILON < 0
+            if is_leaf:
+                n_cells = _write_leaf(arrays, at, n_cells, node, splitter)
+                mark_rows(splitter, node, at - root, leaves[tree])
+            else:
+                _write_split(arrays, at, split, middle - start > end - middle)
+                _push(stack[n_stacked], middle, end, depth + 1, at, known, right_impurity)
+                _push(stack[n_stacked + 1], start, middle, depth + 1, at, known, left_impurity)
+                n_stacked += 2
+            for k in node.classes:
+                total[k] = 0
+            at += 1
+        ends[tree + 1, 0], ends[tree + 1, 1] = at, n_cells
 
 
 @by_type
@@ -213,15 +216,16 @@ def _push(
 @inlined
 def _write_split(arrays: TreeArrays, at: int, split: Split, left_is_larger: bool) -> None:
     arrays.feature[at], arrays.threshold[at] = split.feature, split.threshold
-    arrays.weight[at] = arrays.n_cells[at] = 0
+    arrays.weight[at] = 0
     arrays.missing_left[at] = left_is_larger if split.missing == UNSEEN else split.missing == LEFT
 
 
 @inlined
 def _write_leaf(arrays: TreeArrays, at: int, n_cells: int, node: Node, splitter: Any) -> int:
     arrays.right_step[at] = arrays.feature[at] = arrays.threshold[at] = arrays.missing_left[at] = 0
-    arrays.weight[at], arrays.n_cells[at] = node.weight, len(node.classes)
+    arrays.weight[at] = node.weight
     for k in node.classes:
-        arrays.cell_class[n_cells], arrays.cell_weight[n_cells] = k, cell_of(splitter, k)
+        arrays.cell_node[n_cells], arrays.cell_class[n_cells] = at, k
+        arrays.cell_weight[n_cells] = cell_of(splitter, k)
         n_cells += 1
     return n_cells
