@@ -3,10 +3,8 @@
 `docs/splits.md` has the recipe of each kind, so that a reader can reproduce it.
 """
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,9 @@ from aggbench._base.arrays import Array, digest
 from aggbench._base.errors import InputError
 from aggbench._base.text import counted, listed
 from aggbench.data.encoding import NumericData
+from aggbench.data.folds import dealt_folds, grouped_folds, shuffled_folds, sides_of
 from aggbench.io.limits import MOST
 from aggbench.io.wording import quoted
-
-_CANDIDATES = 200  # shuffles tried by `_best_group_kfold`
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,109 +119,33 @@ def _folds(data: NumericData, design: Design) -> Iterator[Split]:
     assert folds is not None
     if folds > (most := np.bincount(data.y).max() if design.stratify else len(data.y)):
         raise ValueError(f"its rows are enough for {most} folds, not {folds}; lower --folds")
-    with warnings.catch_warnings():
-        # `small_classes` gives this warning, with the classes' names.
-        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-        if data.groups is None:
-            random, y = np.random.RandomState(seed), data.y if design.stratify else None
-            draws = (_shuffled_folds(len(data.y), y, folds, random) for _ in range(repeats))
-            pairs = [pair for fold in draws for pair in _sides(fold, folds)]
-        elif data.grouped_by == "time":
-            from sklearn.model_selection import TimeSeriesSplit
+    y, seeds = data.y if design.stratify else None, range(seed, seed + repeats)
+    if data.groups is None:
+        random = np.random.RandomState(seed)
+        draws = (shuffled_folds(len(data.y), y, folds, random) for _ in seeds)
+        pairs = [pair for fold in draws for pair in sides_of(fold, folds)]
+    elif data.grouped_by == "time":
+        from sklearn.model_selection import TimeSeriesSplit
 
-            moments = np.unique(data.groups)
-            pairs = [
-                (_rows_in(data.groups, moments[earlier]), _rows_in(data.groups, moments[later]))
-                for earlier, later in TimeSeriesSplit(folds).split(moments)
-            ]
-        elif data.grouped_by == "copies":
-            classes = data.y if design.stratify else np.zeros(len(data.y))
-            seeds = range(seed, seed + repeats)
-            pairs = [pair for s in seeds for pair in dealt_folds(classes, data.groups, folds, s)]
-        else:
-            pairs = list(_grouped_folds(data.y, data.groups, folds, design))
+        moments = np.unique(data.groups)
+        pairs = [
+            (_rows_in(data.groups, moments[earlier]), _rows_in(data.groups, moments[later]))
+            for earlier, later in TimeSeriesSplit(folds).split(moments)
+        ]
+    elif data.grouped_by == "copies":
+        classes = np.zeros(len(data.y)) if y is None else y
+        pairs = [pair for s in seeds for pair in dealt_folds(classes, data.groups, folds, s)]
+    else:
+        by_repeat = grouped_folds(y, data.groups, folds, seeds)
+        pairs = [pair for fold in by_repeat for pair in sides_of(fold, folds)]
     for number, (train, test) in enumerate(pairs):
         if not len(test):
             raise ValueError(f"there are too few groups for {folds} folds")
         yield Split(number // folds, number % folds, train, test)
 
 
-def _shuffled_folds(n: int, y: Array | None, folds: int, random: np.random.RandomState) -> Array:
-    """(n) Each row's fold, as in scikit-learn's shuffled `StratifiedKFold`, or without `y` `KFold`.
-
-    To import scikit-learn takes longer than to read and split a folder of files.
-    """
-    fold, dealt = np.empty(n, np.intp), np.arange(n) % folds
-    if y is None:
-        fold[random.permutation(n)] = np.sort(dealt)
-        return fold
-    for first_row in np.sort(np.unique(y, return_index=True)[1]):
-        rows = np.flatnonzero(y == y[first_row])
-        fold[rows], dealt = random.permutation(np.sort(dealt[: len(rows)])), dealt[len(rows) :]
-    return fold
-
-
-def _sides(fold: Array, folds: int) -> list[tuple[Array, Array]]:
-    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(folds)]
-
-
 def _rows_in(groups: Array, chosen: Array) -> Array:
     return np.flatnonzero(np.isin(groups, chosen))
-
-
-def dealt_folds(y: Array, groups: Array, folds: int, seed: int) -> list[tuple[Array, Array]]:
-    """Folds for many small groups, for which `StratifiedGroupKFold` is too slow.
-
-    The groups are shuffled, sorted by their first row's class and by size, and dealt out in turn.
-    """
-    _, first, group, size = np.unique(
-        groups, return_index=True, return_inverse=True, return_counts=True
-    )
-    order = np.lexsort((np.random.RandomState(seed).permutation(len(size)), size, y[first]))
-    return _sides((np.argsort(order) % folds)[group], folds)
-
-
-def _grouped_folds(
-    y: Array, groups: Array, folds: int, design: Design
-) -> Iterator[tuple[Array, Array]]:
-    from sklearn import model_selection as sk
-
-    names, numbers = np.unique(groups, return_inverse=True)
-    if len(names) < folds:
-        raise ValueError(f"it has {len(names)} groups for {folds} folds; lower --folds")
-    kind = sk.StratifiedGroupKFold if design.stratify else sk.GroupKFold
-    used_folds: set[str] = set()  # hashes of the sets of groups that were test folds
-    for repeat in range(design.n_repeats):
-        seed = design.seed + repeat
-        pairs = list(kind(folds, shuffle=True, random_state=seed).split(y, y, groups))
-        # StratifiedGroupKFold shuffles only to break ties, and groups of uneven size have few.
-        if design.stratify and any(
-            _set_hash(np.unique(numbers[t])) in used_folds for _, t in pairs
-        ):
-            splitter = _best_group_kfold(y, numbers, folds, seed, used_folds)
-            pairs = list(splitter.split(y, y, groups))
-        used_folds.update(_set_hash(np.unique(numbers[test])) for _, test in pairs)
-        yield from pairs
-
-
-def _best_group_kfold(y: Array, groups: Array, folds: int, seed: int, used_folds: set[str]) -> Any:
-    """The shuffled GroupKFold that repeats the fewest `used_folds`, then stratifies best."""
-    from sklearn.model_selection import GroupKFold
-
-    shares = np.zeros((groups.max() + 1, y.max() + 1))  # (G, K) a group's share of each class
-    np.add.at(shares, (groups, y), 1 / np.bincount(y)[y])
-    all_groups = np.arange(len(shares))
-
-    def penalty(splitter: GroupKFold) -> tuple[int, float]:
-        tests = [test for _, test in splitter.split(all_groups, groups=all_groups)]
-        imbalance = sum(((shares[test].sum(axis=0) - 1 / folds) ** 2).sum() for test in tests)
-        return sum(_set_hash(test) in used_folds for test in tests), round(imbalance, 12)
-
-    seeds = (candidate % 2**32 for candidate in range(seed * _CANDIDATES, (seed + 1) * _CANDIDATES))
-    return min(
-        (GroupKFold(folds, shuffle=True, random_state=candidate) for candidate in seeds),
-        key=penalty,
-    )
 
 
 def _holdouts(data: NumericData, design: Design) -> Iterator[Split]:

@@ -13,7 +13,7 @@ import numpy as np
 from aggbench._base.arrays import Array, Arrays, digest
 from aggbench._base.errors import NotApplicable
 from aggbench._base.tasks import Task
-from aggbench.data.split import dealt_folds
+from aggbench.data.folds import dealt_folds
 from aggbench.data.votes import SparseVotes
 from aggbench.execution.cache import Cache, Damaged
 from aggbench.experiment.experiment import Experiment, key_of

@@ -8,7 +8,9 @@ from support.runs import noisy, small_run
 from support.tables import prepared
 
 import aggbench
+from aggbench._base import arrays
 from aggbench.data.encoding import NumericData
+from aggbench.data.folds import grouped_folds
 from aggbench.data.split import Design, splits_of
 from aggbench.io.limits import MOST
 from aggbench_plugins.perturbations.smote import smote
@@ -61,6 +63,24 @@ def test_grouped_repeats_differ_and_follow_the_recipe_in_the_docs():
     candidates = [folds(GroupKFold, seed) for seed in range(600, 800)]
     assert tests[4:8] == min((c for c in candidates if not {*c} & {*tests[:4]}), key=imbalance)
     assert imbalance(tests[8:]) < np.median([*map(imbalance, candidates)]) / 3
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("seed", range(40))
+def test_grouped_folds_are_scikit_learns(seed, monkeypatch):
+    """Small groups tie often, and one large class brings values within the tolerance."""
+    rng = np.random.default_rng(seed)
+    n, folds = rng.choice([60, 150, 3000]), int(rng.choice([2, 3, 5, 10]))
+    groups = 3 * (rng.random(n) ** rng.choice([1, 6]) * rng.integers(25, 60)).astype(int)
+    y = 2 * rng.choice(9, n, p=rng.dirichlet(np.full(9, rng.choice([0.05, 1]))))
+    if seed % 2:
+        monkeypatch.setattr(arrays, "BLOCK", 50)
+    for kind, classes in ((StratifiedGroupKFold, y), (GroupKFold, None)):
+        (fold,) = grouped_folds(classes, groups, folds, [seed])
+        for k, (_, test) in enumerate(
+            kind(folds, shuffle=True, random_state=seed).split(y, y, groups)
+        ):
+            assert np.flatnonzero(fold == k).tolist() == test.tolist()
 
 
 def test_grouped_repeats_that_differ_anyway_are_scikit_learns():

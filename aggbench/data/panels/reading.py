@@ -10,6 +10,7 @@ from aggbench._base.errors import InputError
 from aggbench._base.text import listed
 from aggbench.data.column_kinds import kind_by_name
 from aggbench.data.columns import categories, distinct_cells
+from aggbench.data.folds import dealt_folds
 from aggbench.data.panels import answers, gaps, predictions, votes
 from aggbench.data.panels.items import Items, id_columns, is_unlike_votes, named_as_id
 from aggbench.data.panels.panel import Panel, Reading, Remarks
@@ -23,7 +24,7 @@ from aggbench.data.roles import (
     missing_markers,
     train_test_sides,
 )
-from aggbench.data.split import Split, dealt_folds
+from aggbench.data.split import Split
 from aggbench.data.target import label_mapping
 from aggbench.io import numerals
 from aggbench.io.files import error_context
