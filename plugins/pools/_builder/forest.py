@@ -88,7 +88,7 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     sampler = Sampler(ensemble, y, X.shape[1])
     limits = _limits(ensemble, len(y), sampler.n_features)
     new_splitter = _splitters(ensemble, X, y, sampler.n_rows, limits)
-    seeds = tree_seeds(ensemble.random_state, ensemble.n_trees)
+    seeds = tree_seeds(ensemble)
     criterion, reached = _criteria(ensemble, seeds), np.zeros((len(seeds), len(y)), np.uint32)
     step = 1 if shuffled else max(1, _ROWS_PER_CALL // len(y))
 

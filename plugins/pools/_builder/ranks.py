@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiling import inlined
+from .compiling import Kernel, inlined
 from .splitter import TOLERANCE, Array, Split
 from .threads import in_threads
+
+_CELLS_PER_BLOCK = 2**15
 
 
 class RankedTable(NamedTuple):
@@ -35,23 +37,39 @@ def rank(columns: Array) -> RankedTable:
     ranks = np.empty(columns.shape, np.uint32 if columns.shape[1] > 2**16 else np.uint16)
     top, safe_step = np.ones((2, len(columns)), np.int64)
 
-    def rank_feature(feature: int) -> None:
-        column = columns[feature]
-        in_order = np.sort(column)
-        is_first = np.concatenate([[True], in_order[1:] != in_order[:-1]])
-        values = in_order[is_first]
-        if len(values) <= 2:
-            ranks[feature] = column > values[0]
-        else:
-            ranks[feature][column.argsort()] = is_first.cumsum() - 1
-        if (values[1:] <= values[:-1] + TOLERANCE).any():
-            beyond = values.searchsorted(values + TOLERANCE, "right")
-            safe_step[feature] = np.max(beyond - np.arange(len(values)))
-        column[: len(values)], top[feature] = values, len(values) - 1
+    def rank_block(block: slice) -> None:
+        """Keys that carry their row are sorted several times as fast as `argsort` works."""
+        source = columns[block].copy()
+        bits = source.view(np.int32)
+        keys = (bits ^ bits >> 31 & 0x7FFFFFFF).astype(np.int64)  # in the order of the floats
+        keys <<= 32
+        keys |= np.arange(source.shape[1])
+        keys.sort()
+        wide = np.empty(source.shape, np.uint32)
+        _number(keys, source, RankedTable(wide, columns[block], top[block], safe_step[block]))
+        ranks[block] = wide
 
-    in_threads(rank_feature, range(len(columns)))
+    step = max(1, _CELLS_PER_BLOCK // columns.shape[1])
+    in_threads(rank_block, [slice(j, j + step) for j in range(0, len(columns), step)])
     narrowed = ranks.astype(np.uint16, copy=False) if top.max() < 2**16 else ranks
     return RankedTable(narrowed, columns, top, safe_step)
+
+
+@Kernel
+def _number(keys: Array, source: Array, table: RankedTable) -> None:
+    """Fill a table from sorted keys, whose low halves are rows of `source`."""
+    for feature in range(len(keys)):
+        values, top, previous = table.values[feature], -1, np.float32(np.nan)
+        for key in keys[feature]:
+            value = source[feature, np.uint32(key)]
+            top += value != previous
+            table.ranks[feature, np.uint32(key)], values[top], previous = top, value, value
+        below = widest = 0  # the widest step between values that cannot be split
+        for above in range(top + 1):
+            while values[above] > values[below] + TOLERANCE:
+                below += 1
+            widest = max(widest, above - below)
+        table.top[feature], table.safe_step[feature] = top, widest + 1
 
 
 @inlined

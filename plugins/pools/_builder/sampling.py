@@ -1,6 +1,5 @@
 """The rows, features and seed that scikit-learn would give each tree."""
 
-import functools
 import warnings
 from numbers import Integral
 from typing import NamedTuple
@@ -24,9 +23,8 @@ class Samples(NamedTuple):
     seeds: Array  # (B) of the splitter's generator
 
 
-@functools.lru_cache(maxsize=32)  # every dataset has the same seeds, and a generator is slow to make
-def tree_seeds(random_state: int, n_trees: int) -> Array:
-    return RandomState(random_state).randint(MAX_DRAW, size=n_trees)
+def tree_seeds(ensemble: Ensemble) -> Array:
+    return RandomState(ensemble.random_state).randint(MAX_DRAW, size=ensemble.n_trees)
 
 
 def has_whole_weights(ensemble: Ensemble) -> bool:
@@ -49,8 +47,8 @@ class Sampler:
         self.n_features = self._features_per_tree()
 
     def samples(self, seeds: Array) -> Samples:
-        ensemble = self._ensemble
-        if ensemble.kind != "bagging" and ensemble.bootstrap and ensemble.class_weight != "balanced":
+        ensemble, is_forest = self._ensemble, self._ensemble.kind != "bagging"
+        if is_forest and ensemble.bootstrap and ensemble.class_weight != "balanced":
             counts, draws = bootstrap(seeds, len(self._y), self.n_rows)
             features = np.tile(self._features, (len(seeds), 1))
         else:
