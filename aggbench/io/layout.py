@@ -12,7 +12,7 @@ from aggbench._base.errors import InputError
 from aggbench._base.text import listed
 from aggbench.io.limits import check_limit
 from aggbench.io.numerals import is_missing_number, is_number, is_word
-from aggbench.io.table import Row, Table, table_of, tidy, transpose
+from aggbench.io.table import Row, Table, table_of, tidy, tidy_cells, transpose
 from aggbench.io.wording import quoted
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -128,7 +128,7 @@ def _without_margins(names: Sequence[str], columns: Sequence[pa.Array]) -> slice
 
 
 def _filled_cells(row: Row) -> list[str]:
-    return [cell for cell in map(tidy, row.cells) if cell]
+    return list(filter(None, tidy_cells(row.cells)))
 
 
 def _mode(counts: Iterable[int]) -> int:
@@ -136,7 +136,7 @@ def _mode(counts: Iterable[int]) -> int:
 
 
 def _padded(row: Row, width: int) -> list[str]:
-    return [*map(tidy, row.cells[:width]), *[""] * (width - len(row.cells))]
+    return tidy_cells(row.cells[:width]) + [""] * (width - len(row.cells))
 
 
 def _lengthened(row: Row, usual: int, width: int) -> Row:

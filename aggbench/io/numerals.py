@@ -22,6 +22,7 @@ def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PLAIN = re.compile(r"-?\d+(\.\d+)?", re.ASCII)  # most numbers, which need no closer look
 _TO_ASCII = str.maketrans("−–\xa0\u202f\u2009０１２３４５６７８９．，－＋", "--   0123456789.,-+")
 _CURRENCY = re.compile(r"^([-+]?)[$€£¥] ?| ?[$€£¥]$")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE | re.ASCII)
@@ -48,7 +49,7 @@ def parse(word: str, decimal: str = ".") -> float | None:
 
 
 def is_number(word: str) -> bool:
-    return parse(word) is not None
+    return bool(_PLAIN.fullmatch(word)) or parse(word) is not None
 
 
 def is_word(cell: str) -> bool:

@@ -103,6 +103,11 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip(_BLANKS))
 
 
+def tidy_cells(cells: Sequence[str]) -> list[str]:
+    text = "".join(cells)
+    return list(map(str.strip if text.isascii() and text.isprintable() else tidy, cells))
+
+
 def tidy_name(name: str) -> str:
     return " ".join(tidy(name).split())
 
