@@ -106,12 +106,12 @@ def _serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
     from aggbench.execution.steps import perform
     from aggbench.experiment.jobs import Job
 
-    gc.freeze()
-    gc.enable()
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while callable(request := inbox.get()):
         request()
+    gc.freeze()
+    gc.enable()
     payload, cache = request
     try:
         experiment = payload.unpack(announce=reply)

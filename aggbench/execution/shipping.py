@@ -16,7 +16,7 @@ from aggbench._base.versions import install_of
 from aggbench.execution.cache import Cache
 from aggbench.experiment.experiment import Experiment, fingerprints_of, key_of
 from aggbench.registry.files import Snapshot, module_paths
-from aggbench.registry.fingerprint import dependencies_of, source_hash
+from aggbench.registry.fingerprint import Imports, dependencies_of, known_imports, source_hash
 
 _BY_HASH = "code "  # starts a "version" that is a hash of source files
 
@@ -26,6 +26,7 @@ class Payload:
     snapshots: Sequence[Snapshot]
     experiment: bytes  # can be unpickled only after the snapshots are loaded
     required: Mapping[str, str]  # for another machine, the versions of packages that are not sent
+    imports: Mapping[bytes, Imports]  # so that a worker need not parse a trainer's files again
 
     @classmethod
     def pack(
@@ -46,7 +47,7 @@ class Payload:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return cls(snapshots, cloudpickle.dumps(experiment), required)
+            return cls(snapshots, cloudpickle.dumps(experiment), required, dict(known_imports))
         except (TypeError, pickle.PicklingError) as error:
             raise InputError(
                 f"a function cannot be sent to the workers ({explain(error)}); "
@@ -58,6 +59,7 @@ class Payload:
 
     def unpack(self, announce: Callable[[str], None]) -> Experiment:
         """`announce` gets the name of each thing before it is loaded, in case that crashes."""
+        known_imports.update(self.imports)
         installed = {
             name: version_of(name, by_hash=version.startswith(_BY_HASH))
             for name, version in self.required.items()

@@ -236,7 +236,7 @@ def _decode_table(arrays: Mapping[str, Array], name: str) -> Any:
 def _tables_equal(one: Any, other: Any) -> bool:
     if isinstance(one, SparseVotes) or isinstance(other, SparseVotes):
         return digest(one) == digest(other)
-    return np.array_equal(one, other, equal_nan=True)
+    return np.array_equal(one, other) or np.array_equal(one, other, equal_nan=True)  # which is slow
 
 
 def _check_resampled(returned: Any, original: Any) -> None:

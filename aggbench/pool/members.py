@@ -281,8 +281,8 @@ def sorted_classes(classes: Any) -> Array:
 def column_classes(y: Array, classes: Any, n_columns: int, name: str) -> Array:
     """The label of each column of the array `name`: `classes`, or else the sorted labels of y."""
     labels = np.unique(y) if classes is None else np.ravel(classes)
-    numbered = classes is None and y.dtype.kind in "iu" and np.isin(labels, range(n_columns)).all()
-    if numbered and len(labels) < n_columns:  # as in a run, where a split may lack a rare class
+    too_few = classes is None and y.dtype.kind in "iu" and len(labels) < n_columns
+    if too_few and np.isin(labels, range(n_columns)).all():  # a run's split may lack a rare class
         return np.arange(n_columns)
     if not len(labels) == (distinct := len(np.unique(labels))) == n_columns:
         raise InputError(

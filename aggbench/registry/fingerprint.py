@@ -19,13 +19,16 @@ from aggbench._base.versions import Install, install_of, library_versions
 from aggbench.registry.files import MODULE_SUFFIXES, Snapshot, find_imports, module_paths
 from aggbench.registry.plugin import BoundPlugin
 
-# Raise this when the stored arrays, or their meaning, change.
-_LAYOUT = 3
+# Raise this when the stored arrays, their meaning or their files change.
+_LAYOUT = 4
 _CLOCK_SLACK = 2  # seconds; the system gives a process's start time to about a second
 # Imports of these are not followed: `library_versions` stands for them in every key.
 _NOT_FOLLOWED = {*sys.stdlib_module_names, "__main__", "aggbench", "numpy", "scipy", "sklearn"}
 _LOADS_LIBRARIES = re.compile(rb"\b(ctypes|ctypeslib|cffi)\b")
 _SHARED_LIBRARIES = ("*.so", "*.so.*", "*.dylib", "*.dll")
+
+Imports = list[tuple[int, list[str]]]
+known_imports: dict[bytes, Imports] = {}  # by the hash of a source, which is slow to parse
 
 
 @dataclass(frozen=True)
@@ -157,7 +160,7 @@ def _follow_imports(
         is_source = file.suffix == ".py"
         if _LOADS_LIBRARIES.search(content) if is_source else file.name.endswith(MODULE_SUFFIXES):
             files += _shared_libraries(file.parent)
-        for level, (top, *inner) in find_imports(content) if is_source else ():
+        for level, (top, *inner) in _imports_of(content) if is_source else ():
             if level:
                 files += resolve(file.parents[level - 1], ["__init__"])
                 files += resolve(file.parents[level - 1], [top, *inner])
@@ -179,6 +182,12 @@ def _follow_imports(
     if any_missing and any(b"sys.path" in content for content in code.files.values()):
         return None
     return code
+
+
+def _imports_of(source: bytes) -> Imports:
+    if (key := hashlib.sha256(source).digest()) not in known_imports:
+        known_imports[key] = list(find_imports(source))
+    return known_imports[key]
 
 
 def _shared_libraries(folder: Path) -> list[Path]:
