@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import filelock
 import numba
+from numba.core.registry import cpu_target
 from numba.extending import overload, register_jitable
 
 import aggbench
@@ -83,6 +84,8 @@ class Kernel:
         """A failure is remembered, since each attempt may take seconds."""
         if not self._failure:
             try:
+                # Half a second of imports, for which workers would queue under the lock.
+                cpu_target.target_context.refresh()
                 with filelock.FileLock(self.folder / f"{self._function.__name__}.lock"):
                     self._dispatcher.compile(tuple(map(numba.typeof, arguments)))
             except Exception as error:
