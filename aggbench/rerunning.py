@@ -111,7 +111,8 @@ def repeat(
     ]
     settings = _settings(manifest, repeated, additions, catalogue)
     suite = Suite(manifest.suite.name, manifest.suite.description, settings, tuple(datasets))
-    experiment = Experiment.resolve(suite, catalogue, manifest.settings.controls, executor.cache)
+    controls = manifest.settings.controls
+    experiment = Experiment.resolve(suite, catalogue, controls, executor.cache, executor)
     experiment = _on_stored_datasets(experiment, manifest, bool(added))
     _announce_changed_defaults(manifest, experiment)
 

@@ -105,7 +105,7 @@ def execute(
     suite, catalogue = combine(inputs, arguments)
     folder = Path("runs", safe_name(suite.name)) if out is None else Path(out).expanduser()
     check_replaceable(folder, "run")
-    experiment = Experiment.resolve(suite, catalogue, controls, executor.cache, executor.warm_up)
+    experiment = Experiment.resolve(suite, catalogue, controls, executor.cache, executor)
     command = command_for(inputs, canonical(arguments) | ({} if controls else {"controls": False}))
     score(experiment, catalogue, command, executor, folder, progress, report)
     from aggbench.publishing import publish_new

@@ -21,7 +21,7 @@ from aggbench.pool.seeding import keeping_global_generators
 from aggbench.registry.fingerprint import is_outdated
 from aggbench.results.records import JobResult, StepResult
 
-_STARTED_EARLY = 4
+STARTED_EARLY = 4
 
 
 def in_this_process(
@@ -78,7 +78,7 @@ def start_workers(count: int) -> Iterator[list[Worker]]:
     with contextlib.ExitStack() as stack:
         workers = []
         for number in range(count):
-            workers.append(Worker(spawn(cache_folder()) if number < _STARTED_EARLY else None))
+            workers.append(Worker(spawn(cache_folder()) if number < STARTED_EARLY else None))
             stack.callback(workers[-1].release)
         yield workers
 

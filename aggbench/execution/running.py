@@ -2,8 +2,9 @@
 
 import contextlib
 import functools
+import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 
@@ -38,6 +39,11 @@ class Executor:
         is_plain = all(isinstance(v, str | int | float | None) for v in trainer.params.values())
         for worker in self.workers if trainer.plugin.built_in and is_plain else ():
             worker.prepare(functools.partial(pools.warm_up, trainer, task))
+
+    def share_out(self, calls: Iterable[Callable[[], None]]) -> None:
+        """Deal calls to the workers that have started, but for one, whose core this process has."""
+        for worker, call in zip(itertools.cycle(self.workers[1 : local.STARTED_EARLY]), calls):
+            worker.prepare(call)
 
     @contextlib.contextmanager
     def map(

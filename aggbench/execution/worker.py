@@ -104,7 +104,7 @@ class Worker:
         return JobResult(job, [results[step] for step in job.steps])
 
     def prepare(self, function: Callable[[], None]) -> None:
-        """Have a process that was started early call a function, while it waits for the run."""
+        """Have a process that was started early call a function, unless the run begins first."""
         if self._process and not self._ready:
             self._send(function)
 

@@ -18,7 +18,7 @@ from aggbench.experiment.settings import MOST_DATASETS, Settings
 from aggbench.io.limits import MOST
 from aggbench.registry.plugin import BoundPlugin
 
-_FILTERS = ("min_rows", "max_rows", "max_features", "max_classes")
+FILTERS = ("min_rows", "max_rows", "max_features", "max_classes")
 
 
 class _FilteredError(Exception):
@@ -43,14 +43,14 @@ class DatasetCollector:
         if "test_rows" in reader.spec.options:
             _check_not_split_again(self.settings, Decisions.of(reader.spec.options))
         try:
-            dataset = self._read(reader)
+            dataset = self.read(reader)
         except _FilteredError as filtered:
             self.left_out.append(filtered.args)
             return str(filtered.args[0])
         self._keep_once(dataset, reader)
         return dataset.name
 
-    def _read(self, reader: Reader) -> EncodedDataset:
+    def read(self, reader: Reader) -> EncodedDataset:
         def encode() -> EncodedDataset:
             table = reader.read()
             self.n_read += 1
@@ -61,7 +61,7 @@ class DatasetCollector:
 
         if not (self.cache and (hash_inputs := reader.cache_key)):
             return encode()
-        filters = [getattr(self.settings, name) for name in _FILTERS]
+        filters = [getattr(self.settings, name) for name in FILTERS]
         return cached_dataset(encode, lambda: digest(hash_inputs(), filters), self.cache)
 
     def _keep_once(self, dataset: EncodedDataset, reader: Reader) -> None:

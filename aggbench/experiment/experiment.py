@@ -1,8 +1,8 @@
 """An experiment: everything that a run will do, resolved and checked before any training."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from aggbench._base.arrays import ArrayStore
 from aggbench._base.errors import InputError
@@ -32,6 +32,14 @@ if TYPE_CHECKING:  # a worker reads no data, and starts faster without these
     from aggbench.experiment.encoded import EncodedDataset
     from aggbench.experiment.loading import Reader
     from aggbench.experiment.suites import DatasetSpec, Suite
+
+
+class IdleWorkers(Protocol):
+    """The workers, while the data is read."""
+
+    def warm_up(self, trainer: BoundPlugin, task: Task) -> None: ...
+
+    def share_out(self, calls: Iterable[Callable[[], None]]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -66,14 +74,15 @@ class Experiment:
         catalogue: Catalogue,
         controls: bool,
         cache: ArrayStore | None,
-        warm_up: Callable[[BoundPlugin, Task], None] | None = None,
+        workers: IdleWorkers | None = None,
     ) -> "Experiment":
         """Names and parameters are checked first, and then every dataset is read and split.
 
-        `warm_up` is told of the trainer once several datasets have proved not to be in the cache.
+        `workers` get ready, and help to read, once several datasets have proved not to be cached.
         """
         from aggbench.experiment.datasets import DatasetCollector
         from aggbench.experiment.loading import Loader
+        from aggbench.experiment.reading_ahead import read_ahead_calls
 
         experiment = cls._bind(suite, catalogue, controls, suite.task or "classification")
         if suite.task:
@@ -83,10 +92,12 @@ class Experiment:
         sources, readers = [], []
         for reader in loader.readers(suite.datasets):
             name = collector.add(reader)
-            if warm_up and collector.n_read > 1 and collector.datasets:
+            if workers and collector.n_read > 1 and collector.datasets:
                 if collector.datasets[0].data.task == experiment.task:
-                    warm_up(experiment.trainers[0], experiment.task)
-                warm_up = None
+                    workers.warm_up(experiment.trainers[0], experiment.task)
+                if cache and loader.holds == "features":
+                    workers.share_out(read_ahead_calls(loader.known, experiment.settings, cache))
+                workers = None
             # A copy of a file, kept in the run folder, may be called otherwise.
             sources.append(replace(reader.spec, name=name) if reader.spec.files else reader.spec)
             if experiment.settings.keep_data:

@@ -53,26 +53,46 @@ class Loader:
     catalogue: Catalogue
     holds: Holds = "features"  # what the pool needs a table to hold
     unavailable: dict[str, str] = field(default_factory=dict)  # datasets that could not be fetched
+    known: list[DatasetSpec] = field(default_factory=list)  # all that it has seen listed
 
     def readers(self, specs: Sequence[DatasetSpec]) -> Iterator[Reader]:
         """The datasets one by one, so that only one table is in memory at a time."""
         reader = None
-        for spec in _with_sides_joined(specs):
-            for reader in self._expand(spec, _MAX_DEPTH):
-                yield reader
+        for reader in self._expand_all(specs, _MAX_DEPTH):
+            yield reader
         if reader is None:
             causes = dict.fromkeys(self.unavailable.values())
             raise InputError("; ".join(causes) or "there is no dataset")
 
+    def cached_reader(self, spec: DatasetSpec, max_bytes: int = _MAX_CACHED_BYTES) -> Reader | None:
+        """The reader of one dataset, if the cache may hold it. Nothing is read or fetched."""
+        source, reference = self._source_of(spec)
+        if self.holds != "features" or not (key := _cache_key(spec, source, reference, max_bytes)):
+            return None
+        resolved = _with_files(replace(spec, source=f"{source.name}:{reference}"), reference)
+        fetch = functools.partial(self._fetch, spec, source, reference)
+        return self._for_pool(Reader(resolved, fetch, cache_key=key))
+
+    def _expand_all(self, specs: Sequence[DatasetSpec], depth: int) -> Iterator[Reader]:
+        members = list(self._without_suites(specs, depth))
+        self.known.extend(spec for spec, _ in members)
+        for member in members:
+            yield from self._expand(*member)
+
+    def _without_suites(
+        self, specs: Sequence[DatasetSpec], depth: int
+    ) -> Iterator[tuple[DatasetSpec, int]]:
+        """Each suite is replaced by its members. With each comes how much deeper it may nest."""
+        for spec in _with_sides_joined(specs):
+            if depth == 0:
+                raise InputError(f"{spec.source!r} {spec.where} includes itself")
+            if suite := find_suite(spec, self.catalogue):
+                members = [member.with_options(spec.options) for member in suite.datasets]
+                yield from self._without_suites(members, depth - 1)
+            else:
+                yield spec, depth
+
     def _expand(self, spec: DatasetSpec, depth: int) -> Iterator[Reader]:
-        if depth == 0:
-            raise InputError(f"{spec.source!r} {spec.where} includes itself")
-        if suite := find_suite(spec, self.catalogue):
-            for member in _with_sides_joined(
-                [m.with_options(spec.options) for m in suite.datasets]
-            ):
-                yield from self._expand(member, depth - 1)
-            return
         if "by" not in spec.options:
             yield from self._readers_of(spec, depth)
             return
@@ -91,23 +111,21 @@ class Loader:
         if not isinstance(spec.source, str):
             yield self._for_pool(_in_memory(spec, self.holds))
             return
-        source, reference = self._source_of(spec)
-        fetch = functools.partial(self._fetch, spec, source, reference)
-        resolved = replace(spec, source=f"{source.name}:{reference}")
-        if self.holds == "features" and (key := _cache_key(spec, source, reference)):
-            yield self._for_pool(Reader(_with_files(resolved, reference), fetch, cache_key=key))
+        if reader := self.cached_reader(spec):
+            yield reader
             return
+        source, reference = self._source_of(spec)
         try:
-            result = fetch()
+            result = self._fetch(spec, source, reference)
         except DataUnavailable as error:
             self.unavailable[spec.name or spec.source] = str(error)
             return
         if isinstance(result, list):
-            for member in _with_sides_joined([replace(spec, source=s, name=None) for s in result]):
-                yield from self._expand(member, depth - 1)
+            members = [replace(spec, source=member, name=None) for member in result]
+            yield from self._expand_all(members, depth - 1)
             return
-        resolved = _with_files(replace(resolved, name=result.name), reference)
-        yield self._for_pool(Reader(resolved, lambda: result))
+        resolved = replace(spec, source=f"{source.name}:{reference}", name=result.name)
+        yield self._for_pool(Reader(_with_files(resolved, reference), lambda: result))
 
     def _for_pool(self, reader: Reader) -> Reader:
         def read() -> "Dataset":
@@ -248,23 +266,31 @@ def _with_files(spec: DatasetSpec, reference: str) -> DatasetSpec:
     return replace(spec, source=None) if is_pipe else spec
 
 
-def _cache_key(spec: DatasetSpec, source: Plugin, reference: str) -> Callable[[], str] | None:
+def may_be_cached(spec: DatasetSpec) -> bool:
+    """Whether its options allow it. That also takes a built-in source, and files."""
+    try:
+        json.dumps(spec.options)  # the repr of anything else, such as an array, may hide values
+    except TypeError:
+        return False
+    has_plain_parts = isinstance(spec.options.get("parts") or [], list)
+    is_named = isinstance(spec.source, str)
+    return is_named and has_plain_parts and _UNCACHED_OPTIONS.isdisjoint(spec.options)
+
+
+def _cache_key(
+    spec: DatasetSpec, source: Plugin, reference: str, max_bytes: int
+) -> Callable[[], str] | None:
     """A function that hashes all inputs of a dataset, for a built-in source that names its files.
 
     Any other source may read anything, so its datasets are never cached.
     """
     locate, parts = source.declaration.locate, spec.options.get("parts") or []
-    is_plain = isinstance(parts, list) and _UNCACHED_OPTIONS.isdisjoint(spec.options)
-    if not (source.built_in and locate and is_plain):
+    if not (source.built_in and locate and may_be_cached(spec)):
         return None
     files = [spec.folder.absolute() / locate(str(name)) for name in (reference, *parts)]
     if not all(os.path.isfile(file) and os.access(file, os.R_OK) for file in files):  # noqa: PTH113
         return None
-    if sum(file.stat().st_size for file in files) > _MAX_CACHED_BYTES:
-        return None
-    try:
-        json.dumps(spec.options)  # the repr of anything else, such as an array, may hide values
-    except TypeError:
+    if sum(file.stat().st_size for file in files) > max_bytes:
         return None
     options = repr(spec.options)  # which, unlike JSON, tells the keys 1 and "1" apart
     recipe = (spec.source, spec.name, spec.credit, code_hash(Path(source.file).parent), options)
