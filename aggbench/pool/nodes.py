@@ -282,7 +282,7 @@ def _encode_class_leaves(
     if weight is None:
         total = np.bincount(node, count, N)
     else:
-        total = _floats_at(~is_inner, "weight", weight)
+        total = np.where(is_inner, 0.0, _vector("weight", weight, "iuf", N))
     _check_nodes(~(is_inner | (total > 0)), "is a leaf with no class count above 0")
     share = count / total[node]
     if weight is not None:

@@ -48,7 +48,7 @@ class Context:
         if not whole.by_condition:
             return {whole.conditions[0]: self}
         return {
-            label: Context(self.run, whole.under(label), self.command, self, self.most_panels)
+            label: replace(self, comparison=whole.under(label), whole=self)
             for label in whole.conditions
         }
 

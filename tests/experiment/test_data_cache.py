@@ -109,10 +109,10 @@ def test_other_code_or_libraries_read_and_split_anew(tmp_path, prepared, reads, 
     what = f"offline:{write_csv(tmp_path / 'data.csv')}"
     prepared(what)
     for name in ("aggbench.experiment.encoded.code_hash", "importlib.metadata.version"):
-        monkeypatch.setattr(name, lambda _: "another")
-        monkeypatch.setattr(encoded, "library_versions", dict)
-        encoded._reading_hash.cache_clear()
-        prepared(what)
+        with monkeypatch.context() as patch:
+            patch.setattr(name, lambda _: "another")
+            encoded._reading_hash.cache_clear()
+            prepared(what)
     encoded._reading_hash.cache_clear()
     assert len(reads) == 3
     assert len(list(tmp_path.rglob("*.splits"))) == 6

@@ -59,6 +59,13 @@ def test_flat_arrays_give_scikit_learn_s_pool(form):
     np.testing.assert_array_equal(ours.confusion("validation"), theirs.confusion("validation"))
 
 
+def test_what_is_not_read_may_be_nan():
+    stump = {"root": [0], "left": [1, -1, -1], "right": [2, -1, -1], "feature": [0, -2, -2]}
+    nan = np.nan
+    nodes = Nodes(**stump, threshold=[-0.5, nan, nan], value=[nan, -1, 3], count=[nan, 3, 1])
+    assert nodes.threshold.tolist() == [-0.5, 0, 0] and nodes.value.tolist() == [0, -1, 3]
+
+
 @pytest.mark.parametrize("count", [200, 60_000, 2**33, 2.5])
 def test_a_nodes_count_is_exact_however_narrowly_its_leaves_are_stored(count):
     nodes = Nodes(**STUMP | {"class_counts": [[0, 0], [count, 0], [0, count]]})

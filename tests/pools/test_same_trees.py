@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_classification
 
-from aggbench_plugins.pools._builder import binary, entries, forest, introsort, routing
+from aggbench_plugins.pools._builder import binary, entries, forest, introsort, ranks, routing
 from aggbench_plugins.pools._builder.bootstrap import bootstrap
 from aggbench_plugins.pools._builder.forest import grow_pool
 from aggbench_plugins.pools._ensemble import Ensemble
@@ -200,6 +200,27 @@ def test_the_trees_do_not_depend_on_the_threads(monkeypatch):
     monkeypatch.setattr(routing, "_PER_TASK", 4000)
     with joblib.parallel_config(backend="threading", n_jobs=3):
         assert_same(Ensemble("random-forest", 7, 1), *load_digits(return_X_y=True))
+
+
+@pytest.mark.parametrize("settings", [{}, {"class_weight": "balanced_subsample"}])
+def test_the_trees_do_not_depend_on_how_many_grow_in_a_call(monkeypatch, settings):
+    X, y = load_digits(return_X_y=True)
+    monkeypatch.setattr(forest, "_ROWS_PER_CALL", 2 * len(y))
+    monkeypatch.setattr(forest, "_ROWS_PER_BATCH", 5 * len(y))
+    assert_same(Ensemble("random-forest", 9, 1, **settings), X, y)
+
+
+def test_ranks_and_safe_steps_are_those_of_a_plain_loop(monkeypatch):
+    random = np.random.default_rng(0)
+    columns = np.array([column(random, 90) for column in COLUMNS.values()], np.float32)
+    monkeypatch.setattr(ranks, "_CELLS_PER_BLOCK", 5 * 90)
+    table = ranks.rank(columns.copy())
+    for j, column in enumerate(np.where(np.isnan(columns), np.inf, columns)):
+        values, expected = np.unique(column, return_inverse=True)
+        np.testing.assert_array_equal(table.ranks[j], expected)
+        np.testing.assert_array_equal(table.values[j, : table.top[j] + 1], values)
+        close = [np.sum((low <= values) & (values <= low + np.float32(1e-7))) for low in values]
+        assert table.safe_step[j] == max(close)
 
 
 def test_more_draws_than_an_entry_can_hold():
