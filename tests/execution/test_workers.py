@@ -103,7 +103,7 @@ def test_a_trainer_may_outlast_the_timeout_but_not_hang(data, monkeypatch):
 @pytest.mark.parametrize(("pure", "threads"), [(True, 3), (False, 1)])
 def test_spare_cores_go_only_to_a_trainer_that_they_cannot_change(data, monkeypatch, pure, threads):
     monkeypatch.setattr("joblib.cpu_count", lambda: 3)
-    monkeypatch.setattr("aggbench.execution.local._STARTED_EARLY", 0)
+    monkeypatch.setattr("aggbench.execution.local.STARTED_EARLY", 0)
     body = "import joblib; raise ValueError(f'{joblib.effective_n_jobs(None)} threads')"
     with pytest.raises(InputError, match=f"{threads} threads"):
         run_trainer(data, body, pure, jobs=None)

@@ -90,7 +90,7 @@ def grow_forest(ensemble: Ensemble, X: Array, y: Array, shuffled: Collection[int
     new_splitter = _splitters(ensemble, X, y, sampler.n_rows, limits)
     seeds = tree_seeds(ensemble)
     criterion, reached = _criteria(ensemble, seeds), np.zeros((len(seeds), len(y)), np.uint32)
-    step = 1 if shuffled else max(1, _ROWS_PER_CALL // len(y))
+    step = 1 if shuffled else max(1, _ROWS_PER_CALL // max(X.shape))
 
     def grow_batch(trees: range) -> tuple[TreeArrays, Array, list[Array]]:
         shared_splitter = new_splitter(y)
