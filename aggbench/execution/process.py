@@ -1,9 +1,9 @@
 """A worker's process: how it is started and killed, and the loop that it runs.
 
-The process calls any functions that come on its standard input, and drops those that still wait
-when a payload and a cache come. It replies with the name of each thing that it is about to load,
-and then with None or an error. After that it reads jobs, and replies once per step. This module
-imports only the standard library, so that it loads quickly.
+The process calls any functions that come on its standard input, until a payload and a cache come.
+It replies with the name of each thing that it is about to load, and then with None or an error.
+After that it reads jobs, and replies once per step. This module imports only the standard library,
+so that it loads quickly.
 """
 
 import contextlib
@@ -107,12 +107,10 @@ def _serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
     from aggbench.experiment.jobs import Job
 
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    has_payload = threading.Event()
-    threading.Thread(target=_listen, args=(requests, inbox, has_payload), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while callable(request := inbox.get()):
-        if not has_payload.is_set():
-            request()
-            gc.collect(0)
+        request()
+        gc.collect(0)
     gc.freeze()
     gc.enable()
     payload, cache = request
@@ -131,17 +129,12 @@ def _serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
             reply(result)
 
 
-def _listen(
-    requests: IO[bytes], inbox: "queue.SimpleQueue[Any]", has_payload: threading.Event
-) -> None:
+def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
     """Queue each request, and end the process when the run closes the pipe."""
     real_exit = os._exit  # which is replaced while a plugin is imported
     try:
         while True:
-            inbox.put(request := pickle.load(requests))
-            if not callable(request):
-                has_payload.set()
-            del request  # it may be a large dataset
+            inbox.put(pickle.load(requests))
     except (EOFError, pickle.UnpicklingError):
         real_exit(0)
     except BaseException:

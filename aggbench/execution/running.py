@@ -43,7 +43,7 @@ class Executor:
     def share_out(self, calls: Iterable[Callable[[], None]]) -> None:
         """Deal calls to the workers that have started, but for one, whose core this process has."""
         for worker, call in zip(itertools.cycle(self.workers[1 : local.STARTED_EARLY]), calls):
-            worker.prepare(call)
+            worker.lend(call)
 
     @contextlib.contextmanager
     def map(

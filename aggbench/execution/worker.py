@@ -69,6 +69,7 @@ class Worker:
         self._lock = threading.Lock()
         self._closed = False
         self._ready = False  # whether this process has loaded the experiment
+        self._is_lent = False
         self._data: NumericData | None = None  # the dataset that it holds
 
     def run(self, job: Job, config: WorkerConfig, watch: StepWatch | None = None) -> JobResult:
@@ -104,8 +105,14 @@ class Worker:
         return JobResult(job, [results[step] for step in job.steps])
 
     def prepare(self, function: Callable[[], None]) -> None:
-        """Have a process that was started early call a function, unless the run begins first."""
+        """Have a process that was started early call a function, while it waits for the run."""
+        if self._process and not (self._ready or self._is_lent):
+            self._send(function)
+
+    def lend(self, function: Callable[[], None]) -> None:
+        """The same, but the run gets a new process, and so neither waits nor keeps its memory."""
         if self._process and not self._ready:
+            self._is_lent = True
             self._send(function)
 
     def close(self) -> None:
@@ -122,6 +129,9 @@ class Worker:
 
     def _load(self, config: WorkerConfig, limit: float | None, last_try: bool = False) -> None:
         """Send the experiment to the process. A failure ends the run: no split could succeed."""
+        if self._is_lent:
+            self._is_lent = False
+            self._stop()
         with self._lock:
             if self._closed:
                 raise WorkerClosedError

@@ -93,10 +93,10 @@ class Experiment:
         for reader in loader.readers(suite.datasets):
             name = collector.add(reader)
             if workers and collector.n_read > 1 and collector.datasets:
-                if collector.datasets[0].data.task == experiment.task:
-                    workers.warm_up(experiment.trainers[0], experiment.task)
                 if cache and loader.holds == "features":
                     workers.share_out(read_ahead_calls(loader.known, experiment.settings, cache))
+                if collector.datasets[0].data.task == experiment.task:
+                    workers.warm_up(experiment.trainers[0], experiment.task)
                 workers = None
             # A copy of a file, kept in the run folder, may be called otherwise.
             sources.append(replace(reader.spec, name=name) if reader.spec.files else reader.spec)

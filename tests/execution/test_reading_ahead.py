@@ -10,7 +10,6 @@ from support.runs import small_run, values, write_csv
 import aggbench
 from aggbench.execution.cache import Cache
 from aggbench.execution.running import Executor, start_executor
-from aggbench.execution.worker import Worker
 from aggbench.experiment import reading_ahead
 from aggbench.experiment.experiment import Experiment
 from aggbench.experiment.suites import combine
@@ -112,19 +111,10 @@ def test_a_real_worker_reads_and_the_scores_stay(folder, tmp_path, reads, monkey
     assert values(helped).equals(values(small_run(folder, jobs=0, cache=False)))
 
 
-def test_a_worker_drops_what_still_waits_when_the_run_begins(folder, tmp_path, monkeypatch):
-    sent, late, send = tmp_path / "sent", tmp_path / "late", Worker._send
-
-    def sending(worker, message):
-        send(worker, message)
-        if not callable(message):
-            sent.touch()
-
-    monkeypatch.setattr(Worker, "_send", sending)
-    wait = f"import os, time\nwhile not os.path.exists({str(sent)!r}): time.sleep(0.05)\n"
+def test_the_run_does_not_wait_for_a_worker_that_was_lent(folder, tmp_path):
+    settings = {"trees": 2, "holdout": 0.3, "repeats": 1, "rules": ["soft"]}
     with start_executor(tmp_path / "cache", True, 1, None, None) as executor:
-        executor.workers[0].prepare(functools.partial(exec, wait + "time.sleep(1)", {}))
-        executor.workers[0].prepare(late.touch)
-        settings = {"trees": 2, "holdout": 0.3, "repeats": 1, "rules": ["soft"]}
+        executor.workers[0].lend(functools.partial(time.sleep, 60))
+        executor.workers[0].lend((tmp_path / "late").touch)
         run = execute([folder / "0.csv"], settings, executor, tmp_path / "run", False, False).run
-    assert len(run.scores) and not late.exists()
+    assert len(run.scores) and not (tmp_path / "late").exists()
