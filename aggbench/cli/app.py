@@ -89,6 +89,7 @@ def main() -> None:
     sys.setswitchinterval(0.0005)  # a worker is idle until its thread here gets a turn
     # This process does no large product, and BLAS's idle threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what is freed
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that its encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     reads_data = sys.argv[1:2] in (["run"], ["describe"])
