@@ -110,7 +110,7 @@ def _serve(requests: IO[bytes], reply: Callable[[object], None]) -> None:
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     while callable(request := inbox.get()):
         request()
-        gc.collect(0)
+        gc.collect(0)  # reading a table does leave garbage, which must not be frozen
     gc.freeze()
     gc.enable()
     payload, cache = request
